@@ -1,0 +1,1 @@
+"""A distributed, streaming, polite web crawler."""

@@ -1,0 +1,13 @@
+"""Errors whose message is written for the user, and shown without a traceback."""
+
+
+class StreamSpiderError(Exception):
+    """Something the user can mend. The message names the cause and the next step."""
+
+
+class InputError(StreamSpiderError):
+    """A crawl file, a seed, an argument or a setting is wrong."""
+
+
+class ServerError(StreamSpiderError):
+    """Redis, RabbitMQ or the disk cannot be used."""
