@@ -1,0 +1,1 @@
+"""Finding server programs, and running the private Redis-compatible server of a data folder."""
