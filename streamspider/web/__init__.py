@@ -1,0 +1,1 @@
+"""Pure functions from bytes to facts. Nothing here does I/O."""
