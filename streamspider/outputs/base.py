@@ -1,0 +1,71 @@
+"""What all outputs share: a backlog, one task that delivers it, and the reporting of outages."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+
+from streamspider.outputs.page import Page
+
+logger = logging.getLogger(__name__)
+
+Settle = Callable[[Page, str | None], None]
+
+
+class Output(ABC):
+    """Calls `settle` once for each page: when it is safe, or with why it never can be."""
+
+    def __init__(self, settle: Settle) -> None:
+        self.trouble: str | None = None
+        self._settle = settle
+        self._backlog: deque[Page] = deque()
+        self._wake = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Where pages go, without any password."""
+
+    @abstractmethod
+    async def prepare(self) -> None:
+        """Try the destination once. Raises a StreamSpiderError if it cannot be used."""
+
+    @abstractmethod
+    async def _deliver(self) -> None:
+        """Deliver pages until cancelled, riding out every outage."""
+
+    @abstractmethod
+    async def _release(self, timeout: float) -> None:
+        """Close the destination, and put any page still in flight back in the backlog."""
+
+    @property
+    def idle(self) -> bool:
+        return not self._backlog
+
+    def start(self) -> None:
+        self._task = asyncio.create_task(self._deliver())
+
+    def put(self, page: Page) -> None:
+        self._backlog.append(page)
+        self._wake.set()
+
+    async def close(self, timeout: float) -> list[Page]:
+        """Stop at once, and return the pages that were not settled."""
+        if self._task is not None:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+        await self._release(timeout)
+        left = list(self._backlog)
+        self._backlog.clear()
+        return left
+
+    def _begin_outage(self, trouble: str) -> None:
+        if self.trouble is None:
+            logger.warning("%s. Pages wait, and none is lost.", trouble.rstrip("."))
+        self.trouble = trouble.rstrip(".")
+
+    def _end_outage(self) -> None:
+        if self.trouble is not None:
+            logger.info("Pages are going to %s again.", self.describe())
+            self.trouble = None

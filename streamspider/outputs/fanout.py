@@ -1,0 +1,191 @@
+"""Hands each page to every output, and says when it is safe in all of them."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from streamspider.errors import InputError
+from streamspider.outputs.base import Output
+from streamspider.outputs.files import FileOutput
+from streamspider.outputs.formats import FORMATS
+from streamspider.outputs.page import Exchange, Page
+from streamspider.outputs.pagefile import repair_folder
+
+logger = logging.getLogger(__name__)
+
+KINDS = ("rabbitmq", *FORMATS)
+# Letting go of a healthy file or connection takes a moment, even when the time to flush is up.
+RELEASE_TIMEOUT = 1.0
+
+
+class Outputs:
+    """The outputs of one worker. Use it from one event loop.
+
+    `buffered` is the number of bytes accepted and not yet done. Nothing here bounds it: the
+    caller stops writing when it is too high.
+    """
+
+    def __init__(
+        self,
+        crawl: str,
+        folder: Path,
+        rabbitmq_url: str | None,
+        rabbitmq_queue: str,
+        worker: str,
+        rotate_size: int = 256 * 2**20,
+    ) -> None:
+        self.buffered = 0
+        self._crawl = crawl
+        self._folder = folder
+        self._rabbitmq_url = rabbitmq_url
+        self._rabbitmq_queue = rabbitmq_queue
+        self._worker = worker
+        self._rotate_size = rotate_size
+        self._kinds: tuple[str, ...] = ()
+        self._outputs: dict[str, Output] = {}
+        self._retiring: dict[Output, asyncio.Task[None]] = {}
+        self._closed = False
+
+    @property
+    def trouble(self) -> str | None:
+        """What pages are waiting for now, if an output is out of order."""
+        return "; ".join(each.trouble for each in self._outputs.values() if each.trouble) or None
+
+    def describe(self) -> str:
+        """Where pages go, without any password."""
+        return " and ".join(output.describe() for output in self._outputs.values()) or "nowhere"
+
+    async def open(self, kinds: Sequence[str]) -> None:
+        """Check each output, and repair the files of dead workers.
+
+        Raises ServerError or InputError if an output cannot be used, and leaves none open.
+        """
+        outputs = {kind: self._build(kind) for kind in _checked(kinds)}
+        try:
+            # Repair comes first, since it may free space on a full disk.
+            await asyncio.to_thread(repair_folder, self._folder)
+            for output in outputs.values():
+                await output.prepare()
+        except BaseException:
+            await asyncio.gather(*(output.close(RELEASE_TIMEOUT) for output in outputs.values()))
+            raise
+        for output in outputs.values():
+            output.start()
+        self._outputs, self._kinds = outputs, tuple(outputs)
+
+    async def switch(self, kinds: Sequence[str]) -> None:
+        """Send later pages to `kinds`. An output that cannot open keeps trying.
+
+        A dropped output finishes the pages it has. If it is out of order, they go to the
+        present outputs instead, so that dropping a broken output frees the crawl.
+        """
+        wanted = _checked(kinds)
+        if self._closed:
+            return
+        previous, self._outputs = self._outputs, {}
+        for kind in wanted:
+            if (output := previous.pop(kind, None)) is None:
+                output = self._build(kind)
+                output.start()
+            self._outputs[kind] = output
+        self._kinds = wanted
+        for kind, output in previous.items():
+            self._retiring[output] = asyncio.create_task(self._retire(kind, output))
+
+    def write(
+        self,
+        message: dict[str, Any],
+        exchange: Exchange | None,
+        done: Callable[[str | None], None],
+    ) -> None:
+        """Accept a page. Raises TypeError if the message cannot be serialised.
+
+        Later, on the loop, `done(None)` says that the page is safe in every output, or
+        `done(why)` that one of them can never take it. An outage only delays the call.
+        """
+        line = orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
+        if self._closed:
+            return
+        kinds = self._kinds
+        if "warc" not in kinds:
+            exchange = None
+        identity, fetched = message.get("id"), message.get("time")
+        page = Page(
+            line=line,
+            id=None if identity is None else str(identity),
+            url=str(message.get("url", "")),
+            time=fetched if isinstance(fetched, int) else None,
+            event=message.get("event"),
+            exchange=exchange,
+            size=len(line) + (len(exchange.body) if exchange else 0),
+            done=done,
+            kinds=kinds,
+            outputs_left=len(kinds) or 1,
+        )
+        self.buffered += page.size
+        for output in self._outputs.values():
+            output.put(page)
+        if not kinds:
+            asyncio.get_running_loop().call_soon(self._settle, page, None)
+
+    async def close(self, timeout: float) -> None:
+        """Flush for up to `timeout` seconds, then close. What is left never gets done."""
+        if self._closed:
+            return
+        deadline = time.monotonic() + timeout
+        try:
+            while self.buffered and time.monotonic() < deadline:
+                await asyncio.sleep(0.002)
+        finally:
+            self._closed = True
+            outputs = [*self._outputs.values(), *self._retiring]
+            for task in self._retiring.values():
+                task.cancel()
+            await asyncio.gather(*(output.close(RELEASE_TIMEOUT) for output in outputs))
+        await asyncio.to_thread(repair_folder, self._folder)
+
+    def _build(self, kind: str) -> Output:
+        if kind == "rabbitmq":
+            from streamspider.outputs.rabbitmq import RabbitOutput
+
+            name = f"streamspider {self._crawl} {self._worker}"
+            return RabbitOutput(self._settle, self._rabbitmq_url, self._rabbitmq_queue, name)
+        return FileOutput(
+            self._settle, FORMATS[kind], self._folder, self._crawl, self._worker, self._rotate_size
+        )
+
+    async def _retire(self, kind: str, output: Output) -> None:
+        while not output.idle and not output.trouble:
+            await asyncio.sleep(0.05)
+        for page in await output.close(RELEASE_TIMEOUT):
+            given = tuple(other for other in page.kinds if other != kind)
+            heirs = tuple(other for other in self._kinds if other not in given)
+            page.kinds = given + heirs
+            page.outputs_left += len(heirs)
+            for heir in heirs:
+                self._outputs[heir].put(page)
+            self._settle(page, None)
+        del self._retiring[output]
+
+    def _settle(self, page: Page, failure: str | None) -> None:
+        page.failure = page.failure or failure
+        page.outputs_left -= 1
+        if page.outputs_left or self._closed:
+            return
+        self.buffered -= page.size
+        try:
+            page.done(page.failure)
+        except Exception:
+            logger.exception("Could not finish %r", page.url)
+
+
+def _checked(kinds: Sequence[str]) -> tuple[str, ...]:
+    for kind in kinds:
+        if kind not in KINDS:
+            raise InputError(f"There is no output {kind!r}. Choose among {', '.join(KINDS)}.")
+    return tuple(dict.fromkeys(kinds))

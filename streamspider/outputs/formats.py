@@ -1,0 +1,76 @@
+"""The formats of page files: how pages become bytes, and where whole records end."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import orjson
+
+from streamspider.outputs import warc
+from streamspider.outputs.page import Page
+
+GZIP = 31  # zlib's window setting for a gzip member
+# Higher levels cost a crawl several times the CPU, for files a little smaller.
+GZIP_LEVEL = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """`whole_length` counts the bytes of whole records from a file's present position.
+
+    `header` gives the start of a new file, from the file's name and the crawl's.
+    """
+
+    suffix: str
+    encode: Callable[[Sequence[Page]], list[bytes]]
+    whole_length: Callable[[BinaryIO], int]
+    header: Callable[[str, str], bytes] = lambda name, crawl: b""
+
+
+def _gzip(data: bytes) -> bytes:
+    return zlib.compress(data, GZIP_LEVEL, GZIP)
+
+
+def _whole_lines(file: BinaryIO) -> int:
+    length = 0
+    for line in file:
+        try:
+            # A power cut can leave a hole in the middle of a line.
+            orjson.loads(line)
+        except orjson.JSONDecodeError:
+            break
+        if not line.endswith(b"\n"):
+            break
+        length += len(line)
+    return length
+
+
+def _whole_members(file: BinaryIO) -> int:
+    length = read = 0
+    member = zlib.decompressobj(GZIP)
+    data = b""
+    while data or (data := file.read(2**14)):
+        try:
+            member.decompress(data)
+        except zlib.error:
+            break
+        read += len(data) - len(member.unused_data)
+        data = member.unused_data
+        if member.eof:
+            length, member = read, zlib.decompressobj(GZIP)
+    return length
+
+
+FORMATS = {
+    "jsonl": Format(".jsonl", lambda pages: [page.line for page in pages], _whole_lines),
+    "jsonl.gz": Format(
+        ".jsonl.gz", lambda pages: [_gzip(b"".join(page.line for page in pages))], _whole_members
+    ),
+    "warc": Format(
+        ".warc.gz",
+        lambda pages: [_gzip(record) for page in pages for record in warc.records(page)],
+        _whole_members,
+        lambda name, crawl: _gzip(warc.file_record(name, crawl)),
+    ),
+}
