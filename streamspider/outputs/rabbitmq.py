@@ -1,0 +1,223 @@
+"""Pages into a RabbitMQ queue: persistent, confirmed, and sent again after any outage."""
+
+import asyncio
+import re
+import time
+from contextlib import suppress
+from itertools import takewhile
+from typing import Any
+
+import pika
+
+from streamspider.errors import InputError, ServerError, StreamSpiderError
+from streamspider.outputs.amqp_link import Link, LinkError
+from streamspider.outputs.amqp_url import parse_url
+from streamspider.outputs.base import Output, Settle
+from streamspider.outputs.page import Page
+
+WINDOW_PAGES = 1000
+WINDOW_BYTES = 16 * 2**20
+# No broker is expected to refuse a message of this size.
+SMALL_MESSAGE = 4096
+FIRST_RETRY, LONGEST_RETRY = 0.1, 2.0
+REFUSAL_PAUSE = 0.5
+# A queue that hovers at its length limit is one outage, not one for each refusal.
+REFUSAL_MEMORY = 5.0
+SLOW_CONFIRM, LOST_CONFIRM = 10.0, 300.0
+
+_SIZE_LIMIT = re.compile(r"message size \d+ is larger than (?:configured )?max size (\d+)")
+
+
+class RabbitOutput(Output):
+    """A message over the broker's size limit closes the channel, and the confirms of those
+    beside it are lost. So a message larger than any confirmed so far is sent alone.
+    """
+
+    def __init__(self, settle: Settle, url: str | None, queue: str, name: str) -> None:
+        super().__init__(settle)
+        self._url = url
+        self._queue = queue
+        self._name = name
+        self._parameters: pika.URLParameters | None = None
+        self._properties = pika.BasicProperties(content_type="application/json", delivery_mode=2)
+        self._link: Link | None = None
+        self._ready = False
+        self._unconfirmed: dict[int, Page] = {}
+        self._unconfirmed_bytes = 0
+        self._last_tag = 0
+        self._returned_tags: set[int] = set()
+        self._refused: list[Page] = []
+        self._queue_missing = False
+        self._proven_size = SMALL_MESSAGE
+        self._size_limit: int | None = None
+        self._sending_alone = False
+        self._progress_at = 0.0
+        self._refused_at = -REFUSAL_MEMORY
+        self._retry_delay = FIRST_RETRY
+
+    @property
+    def idle(self) -> bool:
+        return not (self._backlog or self._unconfirmed or self._refused)
+
+    def describe(self) -> str:
+        return f"the queue {self._queue} on {self._broker()}"
+
+    def put(self, page: Page) -> None:
+        self._backlog.append(page)
+        self._send()
+
+    async def prepare(self) -> None:
+        if not 0 < len(self._queue.encode(errors="replace")) < 256:
+            raise InputError("RABBITMQ_QUEUE must be a name of 1 to 255 bytes.")
+        if self._parameters is None:
+            self._parameters = await asyncio.to_thread(parse_url, self._url)
+            self._parameters.client_properties = {"connection_name": self._name}
+        self._link = Link(self._parameters, self._wake.set)
+        try:
+            await self._link.open(self._queue, self._on_confirm, self._on_return)
+        except LinkError as error:
+            raise ServerError(
+                f"{self._broker()} cannot be used: {error}. Check the broker and RABBITMQ_URL."
+            ) from None
+
+    async def _deliver(self) -> None:
+        while True:
+            try:
+                if self._link is None:
+                    await self.prepare()
+                assert self._link is not None
+                await self._publish(self._link)
+            except StreamSpiderError as error:
+                self._begin_outage(str(error))
+            except Exception as error:
+                self._on_link_lost(error)
+            await self._release(timeout=1.0)
+            await asyncio.sleep(self._retry_delay)
+            self._retry_delay = min(2 * self._retry_delay, LONGEST_RETRY)
+
+    async def _release(self, timeout: float) -> None:
+        self._ready = False
+        try:
+            # Confirms that arrive while it closes still count, and spare repeats.
+            if self._link is not None:
+                await self._link.close(timeout)
+        finally:
+            self._link = None
+            self._backlog.extendleft(reversed([*self._refused, *self._unconfirmed.values()]))
+            self._refused.clear()
+            self._unconfirmed.clear()
+            self._returned_tags.clear()
+            self._unconfirmed_bytes = self._last_tag = 0
+            self._queue_missing = False
+
+    async def _publish(self, link: Link) -> None:
+        """Watch over a link while `put` and the confirms drive it. Returns to get a new one."""
+        while link.error is None:
+            self._wake.clear()
+            if link.blocked:
+                self._begin_outage(f"RabbitMQ is blocking publishers: {link.blocked}")
+                self._progress_at = time.monotonic()
+            elif self._unconfirmed:
+                waited = time.monotonic() - self._progress_at
+                if waited > LOST_CONFIRM:
+                    raise LinkError(TimeoutError())
+                if waited > SLOW_CONFIRM:
+                    self._begin_outage(f"{self._broker()} is not confirming pages")
+            elif self._queue_missing:
+                return
+            elif self._refused:
+                await asyncio.sleep(REFUSAL_PAUSE)
+                self._backlog.extendleft(reversed(self._refused))
+                self._refused.clear()
+            elif self.idle:
+                self._end_outage()
+            self._ready = not (self._queue_missing or self._refused)
+            self._send()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await self._wake.wait()
+        raise link.error
+
+    def _send(self) -> None:
+        link = self._link
+        if not self._ready or link is None or link.blocked or not link.channel.is_open:
+            return
+        while self._backlog:
+            page = self._backlog[0]
+            size = len(page.line)
+            if self._size_limit is not None and size > self._size_limit:
+                why = f"too big for RabbitMQ: {size} bytes, and its limit is {self._size_limit}"
+                asyncio.get_running_loop().call_soon(self._settle, self._backlog.popleft(), why)
+                continue
+            alone = size > self._proven_size
+            if not self._unconfirmed:
+                self._progress_at = time.monotonic()
+            elif (
+                alone
+                or self._sending_alone
+                or len(self._unconfirmed) >= WINDOW_PAGES
+                or self._unconfirmed_bytes + size > WINDOW_BYTES
+            ):
+                return
+            # AMQP allows 255 bytes, and a character has at most four.
+            fits = page.id is not None and (len(page.id) < 64 or len(page.id.encode()) < 256)
+            self._properties.message_id = page.id if fits else None
+            link.channel.basic_publish("", self._queue, page.line, self._properties, True)
+            self._sending_alone = alone
+            self._last_tag += 1
+            self._unconfirmed[self._last_tag] = self._backlog.popleft()
+            self._unconfirmed_bytes += size
+
+    def _on_confirm(self, frame: Any) -> None:
+        method = frame.method
+        last = method.delivery_tag
+        if method.multiple:
+            tags = list(takewhile(lambda tag: tag <= last or last == 0, self._unconfirmed))
+        else:
+            tags = [last] if last in self._unconfirmed else []
+        accepted = isinstance(method, pika.spec.Basic.Ack)
+        now = self._progress_at = time.monotonic()
+        if not accepted:
+            self._ready = False
+            self._refused_at = now
+            self._begin_outage(f"RabbitMQ is refusing pages: the queue {self._queue} may be full")
+        for tag in tags:
+            page = self._unconfirmed.pop(tag)
+            self._unconfirmed_bytes -= len(page.line)
+            # RabbitMQ acks a returned message too.
+            if not accepted or tag in self._returned_tags:
+                self._refused.append(page)
+                continue
+            self._proven_size = max(self._proven_size, len(page.line))
+            self._retry_delay = FIRST_RETRY
+            if self.trouble and self._ready and now - self._refused_at > REFUSAL_MEMORY:
+                self._end_outage()
+            self._settle(page, None)
+        self._send()
+        if not self._unconfirmed and (self.trouble or not self._ready):
+            self._wake.set()
+
+    def _on_return(self, channel: object, method: object, properties: object, body: bytes) -> None:
+        self._ready = False
+        self._queue_missing = True
+        self._begin_outage(f"The RabbitMQ queue {self._queue} is gone, and will be declared again")
+        # A return carries no tag, but comes before its ack.
+        for tag, page in self._unconfirmed.items():
+            if tag not in self._returned_tags and page.line == body:
+                self._returned_tags.add(tag)
+                return
+
+    def _on_link_lost(self, error: Exception) -> None:
+        if limit := _SIZE_LIMIT.search(str(error)):
+            self._proven_size = self._size_limit = int(limit[1])
+        else:
+            # The broker may come back with another limit.
+            self._proven_size, self._size_limit = SMALL_MESSAGE, None
+            self._begin_outage(f"{self._broker()} cannot be used: {error}")
+
+    def _broker(self) -> str:
+        if self._parameters is None:
+            return "RabbitMQ"
+        host, virtual_host = self._parameters.host, self._parameters.virtual_host
+        address = f"{f'[{host}]' if ':' in host else host}:{self._parameters.port}"
+        return f"RabbitMQ at {address}" + ("" if virtual_host == "/" else f"/{virtual_host}")
