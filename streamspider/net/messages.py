@@ -83,12 +83,18 @@ class Fault(Enum):
 
 
 class FetchError(Exception):
-    """A failed request. `sent` says whether the site may have seen it."""
+    """A failed request.
 
-    def __init__(self, fault: Fault, message: str, sent: bool = False) -> None:
+    `sent` says whether the site may have seen it, `answered` whether any byte came back.
+    """
+
+    def __init__(
+        self, fault: Fault, message: str, sent: bool = False, answered: bool = False
+    ) -> None:
         super().__init__("".join(c if c.isprintable() else "?" for c in message[:300]))
         self.fault = fault
         self.sent = sent
+        self.answered = answered
 
-    def __reduce__(self) -> tuple[type["FetchError"], tuple[Fault, str, bool]]:
-        return type(self), (self.fault, str(self), self.sent)
+    def __reduce__(self) -> tuple[type["FetchError"], tuple[Fault, str, bool, bool]]:
+        return type(self), (self.fault, str(self), self.sent, self.answered)
