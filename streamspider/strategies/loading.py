@@ -1,0 +1,53 @@
+"""From the `strategy` key of a crawl file to an object."""
+
+from __future__ import annotations
+
+import difflib
+import pkgutil
+from typing import TYPE_CHECKING
+
+from streamspider.errors import InputError
+from streamspider.strategies.base import Strategy
+
+if TYPE_CHECKING:
+    from streamspider.rules import Focus
+
+BUILT_IN = {
+    "breadth-first": None,
+    "importance": "streamspider.strategies.importance:Importance",
+    "focused": "streamspider.strategies.focused:Focused",
+}
+
+
+def load_strategy(name: str, focus: Focus) -> Strategy | None:
+    """Build a built-in strategy, or the class at `package.module.Class` or `module:Class`.
+
+    Breadth-first order needs no scores, so it gives None.
+    """
+    path = BUILT_IN.get(name, name)
+    if path is None:
+        return None
+    if "." not in path and ":" not in path:
+        close = difflib.get_close_matches(name.lower(), BUILT_IN, n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise InputError(
+            f"Unknown strategy {name!r}.{hint} Use {', '.join(BUILT_IN)}, "
+            "or an import path such as mypackage.MyStrategy."
+        )
+    try:
+        found = pkgutil.resolve_name(path)
+    except Exception as error:  # Importing runs the user's code, which may raise anything.
+        raise InputError(
+            f"Cannot import strategy {name!r} ({type(error).__name__}: {error}). "
+            "Its module must be installed, or on PYTHONPATH, for every worker."
+        ) from error
+    if not (isinstance(found, type) and issubclass(found, Strategy)):
+        raise InputError(f"{name!r} is not a subclass of streamspider.strategies.Strategy.")
+    if found.score is Strategy.score:
+        raise InputError(f"Strategy {name!r} must define score(self, page).")
+    if found.combine not in ("max", "sum"):
+        raise InputError(f'Strategy {name!r}: combine must be "max" or "sum".')
+    try:
+        return found(focus)
+    except TypeError as error:
+        raise InputError(f"Cannot build strategy {name!r} from a focus: {error}") from error

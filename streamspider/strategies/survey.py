@@ -1,0 +1,206 @@
+"""Surfacing what lies behind one search form, one submission at a time.
+
+A word is first tried alone. If it fills a result page, more records hide behind it, so it becomes
+a lead, to be tried with each menu value. Each step takes whichever has lately brought more new
+results: the best lead, or a fresh word.
+"""
+
+from __future__ import annotations
+
+import itertools
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgpack
+
+from streamspider.strategies.terms import terms
+from streamspider.web.forms import Form
+
+MAX_CHOICES = 200
+MAX_WORDS = 800
+MAX_LEADS = 60
+MAX_RESULTS = 5_000
+MAX_LINES = 1_500
+MAX_TRIED = 2_000
+TEXT_READ = 30_000
+#: A survey ends when this many of its own guesses in a row bring nothing new.
+PATIENCE = 60
+#: The share of a running mean that the latest submission makes up.
+RECENCY = 0.3
+
+Pairs = list[list[str]]
+
+
+@dataclass
+class Survey:
+    """The whole state of a survey. It holds only plain data, so any worker can continue it."""
+
+    form: Form
+    budget: int
+    #: Settings of the form's menus, the widest first.
+    choices: list[Pairs]
+    #: The text box that takes the words, or "" if the form has only menus.
+    box: str
+    #: The user's words still to try; if there were any, no others are guessed.
+    given: list[str]
+    guessing: bool
+    #: Untried words, by the number of lines they were seen in.
+    words: dict[str, int] = field(default_factory=dict)
+    #: For each lead: the choices left to try, and the new results that it is expected to bring.
+    leads: dict[str, tuple[int, float]] = field(default_factory=dict)
+    #: Four-byte hashes, end to end and oldest first.
+    results: bytes = b""
+    lines: bytes = b""
+    tried: bytes = b""
+    furniture: bytes = b""
+    fullest: int = 0
+    fresh_yield: float = 0.0
+    fruitless: int = 0
+    word: str = ""
+    #: The number of submissions so far, and the next one: None when the survey is over.
+    step: int = 0
+    url: str | None = None
+
+    @classmethod
+    def start(
+        cls,
+        form: Form,
+        page_text: str,
+        page_links: Sequence[str],
+        values: Mapping[str, Sequence[str]],
+        budget: int,
+    ) -> Survey:
+        """Begin on the page that holds the form. `values` replace a field's guesses or options."""
+        box = next((name for name in form.boxes if values.get(name)), "")
+        box = box or next(iter(form.boxes), "")
+        menus = dict(form.menus)
+        for name in (*form.boxes, *menus, *dict(form.fixed)):
+            if name != box and values.get(name):
+                menus[name] = tuple(values[name])
+        given = list(dict.fromkeys(values.get(box, ())))[:budget]
+        survey = cls(form, budget, _choices(menus), box, given, guessing=bool(box) and not given)
+        survey.furniture = b"".join(map(_mark, page_links[:500]))
+        survey._read(page_text)
+        if given:
+            survey._advance()
+        else:
+            survey._submit("", 0)  # Many forms list everything when their box is left empty.
+        return survey
+
+    def learn(self, links: Sequence[str], text: str) -> None:
+        """Take the result page of `url`, empty if it failed, and move on to the next submission."""
+        if self.url is None:
+            return
+        self.step += 1
+        shown = dict.fromkeys(_mark(link) for link in links if not self._is_search(link))
+        found = [mark for mark in shown if not _holds(self.furniture, mark)]
+        new = [mark for mark in found if not _holds(self.results, mark)]
+        self.results = (self.results + b"".join(new))[-4 * MAX_RESULTS :]
+        self.fullest = max(self.fullest, len(shown))
+        self.fruitless = 0 if new else self.fruitless + 1
+        if new or self.step == 1 or not self.words:
+            self._read(text)
+        self._judge(len(new), full=bool(found) and len(shown) >= 0.9 * self.fullest)
+        self._advance()
+
+    def pack(self) -> bytes:
+        """Some tens of kilobytes at most, besides the user's own values."""
+        packed: bytes = msgpack.packb(vars(self) | {"form": vars(self.form)})
+        return packed
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Survey:
+        state: dict[str, Any] = msgpack.unpackb(data)
+        form: dict[str, Any] = msgpack.unpackb(data, use_list=False)["form"]
+        return cls(**state | {"form": Form(**form)})
+
+    def _is_search(self, link: str) -> bool:
+        """Links that sort, page or refine a search are new every time, but are no records."""
+        action, _, query = link.partition("?")
+        names = {pair.partition("=")[0] for pair in query.split("&")}
+        asked = {self.box} if self.box else {name for name, _ in self.form.menus}
+        return action == self.form.action and asked <= names
+
+    def _read(self, text: str) -> None:
+        if not self.guessing:
+            return
+        for line in text[:TEXT_READ].split("\n"):
+            if _holds(self.lines, mark := _mark(line)):
+                continue
+            self.lines += mark
+            for word in dict.fromkeys(terms(line)):
+                if word in self.words or not _holds(self.tried, _mark(word)):
+                    self.words[word] = self.words.get(word, 0) + 1
+        self.lines = self.lines[-4 * MAX_LINES :]
+        if len(self.words) > MAX_WORDS:
+            ranked = sorted(reversed(self.words.items()), key=lambda pair: -pair[1])
+            self.words = dict(ranked[:MAX_WORDS])
+
+    def _judge(self, new: int, full: bool) -> None:
+        if self.word in self.leads:
+            left, expected = self.leads.pop(self.word)
+            left, expected = left - 1, expected + RECENCY * (new - expected)
+        else:
+            self.fresh_yield += RECENCY / 2 * (new - self.fresh_yield)
+            left, expected = len(self.choices) - 1, max(new, self.fullest / 3)
+            # A first setting that is itself narrow says nothing of the others.
+            narrow = bool(left) and all(value for _, value in self.choices[0])
+            if not full and (self.word or self.step > 1):
+                left, expected = (left if narrow else 0), new
+        if left > 0:
+            self.leads[self.word] = (left, float(expected))
+        if len(self.leads) > MAX_LEADS:
+            del self.leads[min(self.leads, key=lambda word: self.leads[word][1])]
+
+    def _advance(self) -> None:
+        lead = max(self.leads, key=lambda word: self.leads[word][1], default=None)
+        if self.guessing and self.fruitless >= PATIENCE:
+            self.url = None
+        elif self.given:
+            self._submit(self.given.pop(0), 0)
+        elif lead is not None and (not self.words or self.leads[lead][1] > self.fresh_yield):
+            self._submit(lead, len(self.choices) - self.leads[lead][0])
+        elif self.words:
+            word = max(self.words, key=lambda word: (self.words[word], len(word)))
+            del self.words[word]
+            self.tried = (self.tried + _mark(word))[-4 * MAX_TRIED :]
+            self._submit(word, 0)
+        else:
+            self.url = None
+
+    def _submit(self, word: str, turn: int) -> None:
+        # Each word starts at another menu value, lest the last values be always left out.
+        wide = int(not all(value for _, value in self.choices[0]))
+        if turn >= wide and len(self.choices) > wide:
+            turn = wide + (turn - wide + zlib.crc32(_mark(word))) % (len(self.choices) - wide)
+        filled = {name: value for name, value in self.choices[turn]}  # noqa: C416
+        self.word = word
+        self.url = self.form.url(filled | {self.box: word}) if self.step < self.budget else None
+
+
+def _choices(menus: Mapping[str, Sequence[str]]) -> list[Pairs]:
+    """Every menu at its first value, then one menu varied at a time, then all together."""
+    first = {name: options[0] for name, options in menus.items()}
+    singly = (first | {name: option} for name in menus for option in menus[name][1:])
+    jointly = (dict(zip(menus, each, strict=True)) for each in itertools.product(*menus.values()))
+    choices: list[Pairs] = []
+    room = 12_000  # Bytes of the packed survey.
+    for setting in itertools.chain([first], singly, jointly):
+        pairs = [[name, value] for name, value in setting.items()]
+        if pairs not in choices:
+            choices.append(pairs)
+            room -= len(msgpack.packb(pairs))
+        if len(choices) >= MAX_CHOICES or room < 0:
+            break
+    return choices
+
+
+def _mark(text: str) -> bytes:
+    return zlib.crc32(text.encode(errors="replace")).to_bytes(4)
+
+
+def _holds(marks: bytes, mark: bytes) -> bool:
+    """A match across two marks is as rare as a collision, and as harmless."""
+    return mark in marks

@@ -1,0 +1,193 @@
+"""Search forms: the only kind that a crawler may submit."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, unquote
+
+import xxhash
+from frostwork.encoding import resolve_label
+from selectolax.lexbor import LexborNode
+
+from streamspider.web.charsets import form_encode
+from streamspider.web.document import parse_tree
+from streamspider.web.urls import resolve
+
+MAX_FORMS = 10
+MAX_FIELDS = 30
+MAX_OPTIONS = 200
+MAX_VALUE_LENGTH = 500
+
+_FORM_TAG = re.compile(r"<[fF][oO][rR][mM][\s>/]")
+_CONTROLS = "input, select, textarea, button"
+_UNSAFE_TYPES = {"password", "file", "email", "tel"}
+# What a form does, as its address, its names and its buttons tell it.
+_UNSAFE_PURPOSE = re.compile(
+    r"(?<![a-z])(?:(?:log|sign) ?(?:in|on|out|off|up)|register|registration|join|auth|upload|pay"
+    r"|payment|checkout|check out|cart|basket|buy|purchase|donate|(?:place|submit) order|order now"
+    r"|(?:un)?subscribe|newsletter|delete|del|remove|destroy|cancel|comment|reply|guestbook"
+    r"|feedback|contact|send|vote|save|edit|add|create|transfer|book now|reserve|forgot"
+    r"|post (?:a|your|review|message)|(?:comments?|reviews?) (?:post|new))(?![a-z])"
+    r"|登[录錄陆入出]|注册|註冊|注销|上[传傳]|支付|付款|结[算账]|購買|购买|购物车|下单|提交订单|充值|捐"
+    r"|订阅|訂閱|退订|[删刪]除|评论|評論|留言|回复|回覆|发表|發表|发布$|发送|投票|保存|报名|反馈"
+)
+_UNSAFE_FIELD = re.compile(
+    r"(?<![a-z])(?:pass(?:word|wd)?|pwd|user ?name|login|e ?mail|phone|mobile|captcha|otp|card"
+    r" ?(?:number|num|no)|cc ?(?:number|num)|cvv|cvc|iban|amount|quantity|qty|comment|message)"
+    r"(?![a-z])|密[码碼]|验证码|驗證碼|用户名|[邮郵]箱|手机号|卡号|金额|评论|留言"
+)
+_SEARCH_BOX = re.compile(r"^(?:q|s|k|kw|wd|text)$|query|search|key|term|word|title")
+_ARRANGEMENT = re.compile(r"sort|order|^dir|per.?page|page.?size|limit|^rows$|theme|currency")
+
+
+@dataclass(frozen=True)
+class Form:
+    """A GET form. `action` has no query: a browser replaces it with the form's fields."""
+
+    action: str
+    charset: str
+    #: Every name that is sent, in the page's order.
+    names: tuple[str, ...]
+    #: Text boxes, the likeliest search box first.
+    boxes: tuple[str, ...]
+    #: Selects and radio groups with their values, an empty one ("any") first.
+    menus: tuple[tuple[str, tuple[str, ...]], ...]
+    #: What is sent as the page has it, such as hidden fields.
+    fixed: tuple[tuple[str, str], ...]
+
+    @property
+    def key(self) -> str:
+        """The same on every page of a site, whatever tokens or values the form carries."""
+        fields = sorted({*self.boxes, *(name for name, _ in self.menus)})
+        identity = "\n".join([self.action.partition(";")[0], *fields])
+        return xxhash.xxh3_64_hexdigest(identity.encode(errors="replace"))
+
+    def url(self, values: Mapping[str, str]) -> str:
+        """The request that a browser sends with these values filled in."""
+        defaults = {name: options[0] for name, options in self.menus}
+        filled = dict.fromkeys(self.boxes, "") | defaults | dict(values)
+        pairs: list[tuple[str, str]] = []
+        for name in self.names:
+            if name in filled:
+                pairs.append((name, filled[name]))
+            else:
+                pairs += [pair for pair in self.fixed if pair[0] == name]
+        return f"{self.action}?{form_encode(pairs, self.charset)}"
+
+
+def find_forms(html: str, base: str, charset: str) -> list[Form]:
+    """A page's GET search forms. One that might do anything but search is left out."""
+    if not _FORM_TAG.search(html):
+        return []
+    tree = parse_tree(html)
+    outside = tree.css(":is(input, select, textarea, button)[form]")[: MAX_FIELDS * MAX_FORMS]
+    forms: dict[str, Form] = {}
+    for node in tree.css("form")[: MAX_FORMS * 10]:
+        controls = [each for each in node.css(_CONTROLS) if "form" not in each.attributes]
+        controls += [each for each in outside if node.id and _get(each, "form") == node.id]
+        # A form in a table is closed at once by the parser, though it owns the table's fields.
+        if not controls and node.parent and node.parent.tag in ("table", "tbody", "tr"):
+            controls = node.parent.css(_CONTROLS)
+        action = resolve(_get(node, "action") or base, base, charset)
+        if action and _only_searches(node, controls, action):
+            form = _read(controls, re.split("[?#]", action)[0], _charset(node, charset))
+            if (form.boxes or form.menus) and len(form.names) <= MAX_FIELDS:
+                forms.setdefault(form.key, form)
+    return list(forms.values())[:MAX_FORMS]
+
+
+def _get(node: LexborNode, attribute: str) -> str:
+    return node.attributes.get(attribute) or ""
+
+
+def _kind(control: LexborNode) -> str:
+    if control.tag in ("select", "textarea"):
+        return control.tag
+    return _get(control, "type").lower() or ("submit" if control.tag == "button" else "text")
+
+
+def _says(pattern: re.Pattern[str], phrases: list[str]) -> bool:
+    """Whether a phrase matches once `doLogin` and `sign_up` are written as words."""
+    spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_-]+", " ", phrase[:300]) for phrase in phrases)
+    joined = (re.sub(r"(?<=[^\x00-\x7f]) ", "", phrase) for phrase in spaced)
+    return any(pattern.search(phrase.lower().strip()) for phrase in joined)
+
+
+def _only_searches(form: LexborNode, controls: list[LexborNode], action: str) -> bool:
+    if _get(form, "method").strip().lower() in ("post", "dialog", "put", "patch", "delete"):
+        return False
+    if "multipart" in _get(form, "enctype").lower():
+        return False
+    path, _, query = action.split("/", 3)[-1].partition("?")
+    purpose = [unquote(path), *(value for _, value in parse_qsl(query))]
+    purpose += [_get(form, name) for name in ("id", "name", "class", "aria-label")]
+    fields = [label.text() for label in form.css("label, legend") if not label.css_first("select")]
+    for control in controls:
+        kind, name = _kind(control), _get(control, "name")
+        if kind in _UNSAFE_TYPES or kind == "textarea":
+            return False
+        if _get(control, "formmethod").lower() == "post":
+            return False
+        if kind in ("submit", "image", "button"):
+            purpose += [control.text(), *(_get(control, each) for each in ("name", "value", "alt"))]
+        elif kind == "hidden":
+            purpose += [name, _get(control, "value")]
+        elif kind in ("select", "radio") and name.lower() in ("action", "act", "do", "op", "cmd"):
+            purpose += [_get(each, "value") or each.text() for each in control.css("option, input")]
+        elif kind not in ("radio", "checkbox"):
+            fields += [name, _get(control, "placeholder"), _get(control, "autocomplete")]
+    return not _says(_UNSAFE_PURPOSE, purpose) and not _says(_UNSAFE_FIELD, fields)
+
+
+def _charset(form: LexborNode, page_charset: str) -> str:
+    for label in _get(form, "accept-charset").replace(",", " ").split():
+        if charset := resolve_label(label):
+            return charset.lower()
+    return page_charset
+
+
+def _options(select: LexborNode) -> list[str]:
+    return [
+        _get(option, "value") if "value" in option.attributes else " ".join(option.text().split())
+        for option in select.css("option")[:MAX_OPTIONS]
+        if "disabled" not in option.attributes
+    ]
+
+
+def _read(controls: list[LexborNode], action: str, charset: str) -> Form:
+    names: dict[str, None] = {}
+    boxes: list[str] = []
+    menus: dict[str, list[str]] = {}
+    fixed: list[tuple[str, str]] = []
+    pressed = False
+    for control in controls[: MAX_FIELDS * MAX_OPTIONS]:
+        kind, name, value = _kind(control), _get(control, "name"), _get(control, "value")
+        # Only the first submit button is pressed, and only a pressed button is sent.
+        if kind == "submit" and pressed:
+            continue
+        pressed = pressed or kind == "submit"
+        unsent = kind in ("button", "reset", "image") or "disabled" in control.attributes
+        if unsent or not name or len(name + value) > MAX_VALUE_LENGTH:
+            continue
+        if kind in ("text", "search") and "readonly" not in control.attributes:
+            boxes.append(name)
+        elif kind in ("select", "radio"):
+            menus.setdefault(name, []).extend(_options(control) if kind == "select" else [value])
+        elif kind != "checkbox":
+            fixed.append((name, value))
+        elif "checked" in control.attributes:
+            fixed.append((name, value or "on"))
+        else:
+            continue
+        names[name] = None
+    narrowing = []
+    for name, values in menus.items():
+        short = dict.fromkeys(each for each in values if len(each) <= MAX_VALUE_LENGTH)
+        if len(short) > 1 and not _ARRANGEMENT.search(name.lower()):
+            narrowing.append((name, tuple(sorted(short, key=bool))[:MAX_OPTIONS]))
+        elif short:
+            fixed.append((name, next(iter(short))))
+    boxes.sort(key=lambda name: not _SEARCH_BOX.search(name.lower()))
+    return Form(
+        action, charset, tuple(names), tuple(boxes), tuple(narrowing), tuple(fixed[:MAX_FIELDS])
+    )
