@@ -1,0 +1,165 @@
+"""A crawl's rules, as workers and operators use them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from typing import Any
+
+from streamspider.rules.crawl_keys import safe_name
+from streamspider.rules.messages import printable
+from streamspider.rules.pattern_set import Matcher, compile_patterns
+from streamspider.rules.policy import Policy, derive, parse_policy_keys
+from streamspider.rules.seed_hosts import HostSet, any_port_hashes, hashes_of, site_hash
+
+
+@dataclass(frozen=True, slots=True)
+class Focus:
+    keywords: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
+    threshold: float = 0.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    """A pattern and its policy. `own_keys` are those it sets rather than inherits."""
+
+    pattern: str
+    deny: bool
+    policy: Policy
+    key: str
+    label: str
+    own_keys: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+def default_rule(policy: Policy) -> Rule:
+    return Rule("", False, policy, "", "the seeds' hosts")
+
+
+def pattern_rule(pattern: str, deny: bool, own_keys: Mapping[str, Any], base: Policy) -> Rule:
+    key = f"{'deny' if deny else 'match'} {pattern}"
+    return Rule(pattern, deny, derive(base, own_keys), key, printable(key), own_keys)
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """Everything that a crawl file says, with its seeds reduced to their hosts and a digest."""
+
+    name: str
+    mode: str = "once"
+    strategy: str = "breadth-first"
+    focus: Focus = field(default_factory=Focus)
+    events: frozenset[str] = frozenset({"new", "changed"})
+    lease: float = 30.0
+    allow_networks: tuple[IPv4Network | IPv6Network, ...] = ()
+    outputs: tuple[str, ...] | None = None
+    default: Rule = field(default_factory=lambda: default_rule(Policy()))
+    patterns: tuple[Rule, ...] = ()
+    seed_count: int = 0
+    seeds_digest: str = ""
+    seed_hosts: HostSet = field(default_factory=HostSet, repr=False)
+    added_hosts: HostSet = field(default_factory=HostSet, repr=False)
+    unrestricted: bool = False
+    """Every host counts as a seed's host."""
+
+    @classmethod
+    def for_spider(cls, name: str, **policy_keys: Any) -> "Rules":
+        """Rules for another project's spider: any URL and any address may be fetched."""
+        policy = derive(Policy(), parse_policy_keys(policy_keys))
+        default = replace(default_rule(policy), label="any URL")
+        return cls(safe_name(name), default=default, unrestricted=True)
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return compile_patterns(tuple(rule.pattern for rule in self.patterns))
+
+    @cached_property
+    def whitelists_seed_hosts(self) -> bool:
+        return all(rule.deny for rule in self.patterns)
+
+    def match(self, url: str) -> Rule | None:
+        """The rule that decides a resolved URL, which may be a deny rule. None: not whitelisted."""
+        if self.patterns and (found := self._matcher(url.encode())):
+            return self.patterns[min(found)]
+        if self.whitelists_seed_hosts and self.is_seed_host(url):
+            return self.default
+        return None
+
+    def _has_host(self, value: int) -> bool:
+        return self.unrestricted or value in self.seed_hosts or value in self.added_hosts
+
+    def is_seed_host(self, url: str) -> bool:
+        """Whether a seed has this host and non-default port, whatever the scheme and `www.`."""
+        return self._has_host(site_hash(url))
+
+    def may_connect(self, host: str, address: IPv4Address | IPv6Address) -> bool:
+        """Whether `host` may be fetched at `address`, which is not a public one."""
+        addresses = {address, getattr(address, "ipv4_mapped", None) or address}
+        if any(each in network for each in addresses for network in self.allow_networks):
+            return True
+        names = (host, *map(str, addresses))
+        return any(self._has_host(value) for name in names for value in any_port_hashes(name))
+
+    def with_added(self, urls: Iterable[str]) -> "Rules":
+        """Count the hosts of these resolved URLs as seeds' hosts. Returns self if they all are."""
+        return self._adding(value for value in hashes_of(urls) if not self._has_host(value))
+
+    def keeping_added(self, old: "Rules") -> "Rules":
+        """These rules, with the hosts that were added to `old`."""
+        return self._adding(old.added_hosts)
+
+    def _adding(self, hashes: Iterable[int]) -> "Rules":
+        added = self.added_hosts.union(hashes)
+        return self if added == self.added_hosts else replace(self, added_hosts=added)
+
+    def admits_like(self, old: "Rules") -> bool:
+        """Whether every URL queued under `old` keeps its rule key and its priority."""
+        if self._admission() != old._admission():
+            return False
+        return all(
+            before == now or all(map(self._has_host, before))
+            for before, now in (
+                (old.seed_hosts, self.seed_hosts),
+                (old.added_hosts, self.added_hosts),
+            )
+        )
+
+    def _admission(self) -> tuple[bool, list[object]]:
+        return self.unrestricted, [
+            rule.key if rule.deny else (rule.key, rule.policy.priority, rule.policy.max_depth)
+            for rule in (self.default, *self.patterns)
+        ]
+
+    # The modules below build on this one, so they are imported when called.
+
+    def dumps(self) -> bytes:
+        """JSON that `loads` reads. It holds proxies' passwords and headers as they are."""
+        from streamspider.rules import stored
+
+        return stored.dumps(self)
+
+    @classmethod
+    def loads(cls, data: bytes | str) -> "Rules":
+        """Read stored rules. Missing keys take their defaults, and unknown ones are ignored."""
+        from streamspider.rules import stored
+
+        return stored.loads(data)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for rules of equal meaning. It covers the seeds, but not hosts added later."""
+        from streamspider.rules import stored
+
+        return stored.digest(self)
+
+    def describe(self) -> dict[str, Any]:
+        """The rules as JSON values, with secrets hidden."""
+        from streamspider.rules import description
+
+        return description.describe(self)
+
+    def changes_from(self, old: "Rules") -> list[str]:
+        """A line for each difference, with secrets hidden."""
+        from streamspider.rules import description
+
+        return description.changes(old, self)
