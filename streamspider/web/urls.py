@@ -74,8 +74,12 @@ def resolve(href: str, base: str | None = None, charset: str = "utf-8") -> str |
 
 def resolve_location(value: bytes, base: str) -> str | None:
     """Resolve a Location header. Its non-ASCII bytes are escaped, whatever their charset."""
-    escaped = _NON_ASCII.sub(lambda match: quote_from_bytes(match[0]).encode(), value)
-    return resolve(escaped.decode("ascii"), base)
+    return resolve(escape_non_ascii(value), base)
+
+
+def escape_non_ascii(raw: bytes) -> str:
+    """Percent-encode the bytes above 127, and leave all else as it is."""
+    return _NON_ASCII.sub(lambda match: quote_from_bytes(match[0]).encode(), raw).decode("ascii")
 
 
 def _encode_query(href: str, charset: str) -> str:
