@@ -139,6 +139,7 @@ class EmbeddedServer:
         program = find_program(REDIS_NAMES, "valkey-server")
         options = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
         keeper = resources.files("streamspider.servers").joinpath("keeper.py").read_text("utf-8")
+        (self.folder / "server.log").touch(0o600)
         with (
             locked(self.folder / "server.lock") as lock,
             (self.folder / "server.log").open("wb") as log,

@@ -14,6 +14,7 @@ import socket
 import subprocess
 import sys
 import time
+import warnings
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -341,7 +342,9 @@ class RabbitServer(_Server):
     @contextmanager
     def channel(self):
         """A blocking pika channel, on a connection of its own."""
-        with pika.BlockingConnection(pika.URLParameters(self.plain_url)) as connection:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            connection = pika.BlockingConnection(pika.URLParameters(self.plain_url))
+        with connection:
             yield connection.channel()
 
     def drain(self, queue):
