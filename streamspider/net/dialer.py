@@ -24,7 +24,7 @@ _OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, er
 
 
 class Dial:
-    """One attempt. It notes each step as it goes, since the step decides whose fault an error is."""
+    """One attempt. It notes each step, since the step decides whose fault an error is."""
 
     def __init__(
         self, resolver: Resolver, budget: BufferBudget, on_close: Callable[[Connection], None]

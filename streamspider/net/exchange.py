@@ -182,6 +182,7 @@ class Exchange:
         parser.set_dangerous_leniencies(
             lenient_headers=True,
             lenient_optional_cr_before_lf=True,
+            lenient_optional_lf_after_cr=True,  # Needed too for a bare LF after a size.
             lenient_spaces_after_chunk_size=True,
         )
         return parser
