@@ -14,6 +14,11 @@ logging.getLogger("pika").setLevel(logging.CRITICAL)
 
 STEP_TIMEOUT = 20.0
 NOT_FOUND = 404
+_NOT_AMQP = (
+    exceptions.IncompatibleProtocolError,
+    exceptions.FrameTooLargeError,
+    exceptions.ProtocolSyntaxError,
+)
 
 
 class LinkError(Exception):
@@ -119,7 +124,7 @@ def _explain(error: BaseException) -> str:
         return "it refused the user name or password"
     if isinstance(error, exceptions.ProbableAccessDeniedError):
         return "the virtual host does not exist, or the user may not use it"
-    if isinstance(error, exceptions.IncompatibleProtocolError):
+    if isinstance(error, _NOT_AMQP):
         return "it does not answer in AMQP; check the port, and amqp:// or amqps://"
     if isinstance(error, exceptions.StreamLostError):
         return "the connection was lost"

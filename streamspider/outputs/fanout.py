@@ -54,7 +54,8 @@ class Outputs:
     @property
     def trouble(self) -> str | None:
         """What pages are waiting for now, if an output is out of order."""
-        return "; ".join(each.trouble for each in self._outputs.values() if each.trouble) or None
+        troubles = (each.trouble for each in self._outputs.values() if each.trouble)
+        return "; ".join(dict.fromkeys(troubles)) or None
 
     def describe(self) -> str:
         """Where pages go, without any password."""

@@ -178,7 +178,7 @@ def test_pages_wait_while_the_disk_takes_no_more(tmp_path):
         before = resource.getrlimit(resource.RLIMIT_FSIZE)
         resource.setrlimit(resource.RLIMIT_FSIZE, (30, before[1]))
         writer.write(range(5, 10))
-        await until(lambda: (writer.outputs.trouble or "").count("cannot be written") == 3)
+        await until(lambda: "cannot be written" in (writer.outputs.trouble or ""))
         await asyncio.sleep(1.1)
         print(writer.delivered)
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
