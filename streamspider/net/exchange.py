@@ -179,12 +179,8 @@ class Exchange:
                 on_message_complete=end,
             )
         )
-        parser.set_dangerous_leniencies(
-            lenient_headers=True,
-            lenient_optional_cr_before_lf=True,
-            lenient_optional_lf_after_cr=True,  # Needed too for a bare LF after a size.
-            lenient_spaces_after_chunk_size=True,
-        )
+        # With its leniency for a bare LF after a chunk's size, llhttp can swallow a byte of data.
+        parser.set_dangerous_leniencies(lenient_headers=True, lenient_spaces_after_chunk_size=True)
         return parser
 
     def _receive_chunks(self, parser: HttpResponseParser, data: bytes | memoryview) -> None:
