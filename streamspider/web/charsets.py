@@ -9,8 +9,8 @@ from frostwork import encoding
 from w3lib.encoding import http_content_type_encoding
 
 from streamspider.web.encoders import encode
+from streamspider.web.prescan import declared_encoding
 
-_DECLARATION_WINDOW = 256 * 1024
 _DETECTION_WINDOW = 32 * 1024
 _MULTI_BYTE = ("GBK", "Big5", "Shift_JIS", "EUC-JP", "EUC-KR")
 _NON_ASCII = re.compile(rb"[\x80-\xff]")
@@ -30,7 +30,7 @@ def decode(body: bytes, content_type: str = "") -> tuple[str, str]:
 def sniff(body: bytes, content_type: str = "") -> tuple[str, int]:
     """The WHATWG name of the body's encoding, and the length of its byte order mark."""
     return encoding.bom_encoding(body) or (
-        _from_header(content_type[:256]) or _declared(body) or _detect(body),
+        _from_header(content_type[:256]) or declared_encoding(body) or _detect(body),
         0,
     )
 
@@ -51,11 +51,6 @@ def _from_header(content_type: str) -> str | None:
     return encoding.resolve_label(label) if label else None
 
 
-def _declared(body: bytes) -> str | None:
-    # frostwork panics on input that ends in "<meta"; the newline keeps it from ending so.
-    return encoding.declared_encoding(body[:_DECLARATION_WINDOW] + b"\n")
-
-
 def _detect(body: bytes) -> str:
     first = None if body.isascii() else _NON_ASCII.search(body)
     if first is None:
@@ -67,7 +62,7 @@ def _detect(body: bytes) -> str:
     if errors * 5 <= non_ascii:
         return "UTF-8"
     # The detector rules an encoding out at its first bad byte, yet sites cut their summaries
-    # mid-character, and so may the sample. So it first sees only the stretches that are whole.
+    # mid-character, and so may the sample. So it gets a second look, without those bytes.
     stretches = [part for part in re.split(rb"[<\n]", sample) if not part.isascii()]
     size = sum(map(len, stretches))
     guess = encoding.autodetect_encoding(sample)

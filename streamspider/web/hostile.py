@@ -10,10 +10,10 @@ import re
 
 MAX_TAGS = 400_000
 
-# Each budget is some tenths of a second of parsing.
+# Each budget is about a second of parsing, or less.
 _SMALL_PAGE = 64 * 1024
-_MAX_STACK_STEPS = 100_000_000
-_MAX_COPIED_ELEMENTS = 500_000
+_MAX_STACK_STEPS = 300_000_000
+_MAX_COPIED_ELEMENTS = 1_000_000
 _MAX_ATTRIBUTE_PAIRS = 100_000_000
 _MAX_DISTINCT_NAMES = 10_000
 
@@ -22,13 +22,15 @@ FORMATTING_WITH_ATTRIBUTES = rb"<(?:%b)[\s/]" % b"|".join(_FORMATTING)
 # The parser keeps at most three identical unclosed elements.
 _PLAIN_FORMATTING = 3 * len(_FORMATTING)
 _NEVER_NESTED = frozenset(
-    b"area base body br col dd dt embed frame head hr html img input li link meta option p param"
-    b" source tbody td tfoot th thead tr track wbr".split()
+    b"area base body br col embed frame head hr html img input link meta option param"
+    b" source tbody tfoot thead tr track wbr".split()
 )
 _BLOCKS = frozenset(
     b"address article aside blockquote button center details dir div dl fieldset figure footer"
     b" form h1 h2 h3 h4 h5 h6 header main menu nav ol pre section select summary ul".split()
 )
+_CLOSED_BY_THE_NEXT = frozenset(b"dd dt li p td th".split())
+_CELLS = (b"td", b"th")
 _SCOPES = frozenset(b"applet caption foreignobject marquee object table template".split())
 _KEPT_TAGS = frozenset(b"a area base frame iframe link meta".split())
 _KEPT_ATTRIBUTES = frozenset(b"content href http-equiv name rel src type".split())
@@ -40,14 +42,18 @@ _RAW_TEXT = b"|".join(
 _COMMENT = rb"!--(?:-?>|(?s:.*?)(?:--!?>|\Z))|[!?][^>]*+"
 _VALUE = rb"""\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)"""
 _ATTRIBUTES = rb"[^>=]*+(?>(?:=%b[^>=]*+){0,20000})" % _VALUE
-_TOKEN = re.compile(
-    rb"<(?:(%b|%b)|(/?[a-z][^\s/>]*+)(%b))>?" % (_RAW_TEXT, _COMMENT, _ATTRIBUTES), re.I
-)
-_START_TAG = re.compile(
-    rb"<(?:%b|%b|[a-z][^\s/>]*+(%b))" % (_RAW_TEXT, _COMMENT, _ATTRIBUTES), re.I
-)
+# The lookahead spares most tags the alternatives.
+_NOT_A_TAG = rb"(?=[!?]|s[ct]|t[ie]|x|no)(?:%b|%b)" % (_RAW_TEXT, _COMMENT)
+_TOKEN = re.compile(rb"<(?:(%b)|(/?[a-z][^\s/>]*+)(%b))>?" % (_NOT_A_TAG, _ATTRIBUTES), re.I)
+_START_TAG = re.compile(rb"<(?!/)(?:%b|[a-z][^\s/>]*+(%b))" % (_NOT_A_TAG, _ATTRIBUTES), re.I)
 _ATTRIBUTE = re.compile(rb"([^\s/>=]++)(?:\s*+=%b)?" % _VALUE)
-_FORMATTING_TAG = re.compile(FORMATTING_WITH_ATTRIBUTES, re.I)
+_REST_OF_TAG = rb"""[^<>"']*+(?>(?:(?:"[^"<]*+"|'[^'<]*+')[^<>"']*+){0,20})>[^<]*+"""
+# Left out are those closed after nothing but text, spans and links.
+_MAYBE_UNCLOSED = re.compile(
+    rb"<(?=[bcefistu])(%b)[\s/](?!%b(?>(?:</?(?:span|a)\b%b){0,50})</\1>)"
+    % (b"|".join(_FORMATTING), _REST_OF_TAG, _REST_OF_TAG),
+    re.I,
+)
 
 
 def tame(html: bytes, has_formatting: bool = True) -> bytes:
@@ -60,16 +66,20 @@ def tame(html: bytes, has_formatting: bool = True) -> bytes:
     tags = html.count(b"<")
     if tags > MAX_TAGS:
         html = html[: -len(html.split(b"<", MAX_TAGS + 1)[-1]) - 1]
-    formatting = len(_FORMATTING_TAG.findall(html)) if has_formatting else 0
-    may_nest_badly = (
-        tags * tags > _MAX_STACK_STEPS
-        or (formatting + _PLAIN_FORMATTING) * tags > _MAX_COPIED_ELEMENTS
+    may_nest_badly = tags * tags // 2 > _MAX_STACK_STEPS or (
+        has_formatting and _may_copy_too_much(html, tags)
     )
     if (len(html) > _SMALL_PAGE and _has_too_many_attributes(html)) or (
         may_nest_badly and _nests_badly(html)
     ):
         return _TOKEN.sub(_flatten, html)
     return html
+
+
+def _may_copy_too_much(html: bytes, tags: int) -> bool:
+    if tags * tags // 4 <= _MAX_COPIED_ELEMENTS:
+        return False
+    return (len(_MAYBE_UNCLOSED.findall(html)) + _PLAIN_FORMATTING) * tags > _MAX_COPIED_ELEMENTS
 
 
 def _has_too_many_attributes(html: bytes) -> bool:
@@ -116,6 +126,10 @@ def _nests_badly(html: bytes) -> bool:
                 unclosed -= 1
         elif name not in _NEVER_NESTED:
             names.add(name)
+            if name in _CLOSED_BY_THE_NEXT:
+                if name in _CELLS and b"table" not in stack:
+                    continue
+                steps += 50 * _close(stack, name)
             if not (attributes.endswith(b"/") and b"svg" in stack[-8:]):
                 stack.append(name)
             if name in formatting and formatting[name][-30:].count(attributes) < 3:
@@ -126,7 +140,7 @@ def _nests_badly(html: bytes) -> bool:
 
 def _close(stack: list[bytes], name: bytes) -> int:
     """Close a misnested element if the parser would. Returns how many elements were looked at."""
-    is_inline = name not in _BLOCKS and name not in _SCOPES
+    is_inline = name not in _BLOCKS and name not in _SCOPES and name not in _CELLS
     for depth, element in enumerate(reversed(stack), 1):
         if element == name:
             del stack[-depth:]

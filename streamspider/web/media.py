@@ -7,8 +7,7 @@ from typing import Literal
 MediaKind = Literal["html", "xml", "text", "gzip", "unknown", "other"]
 
 # Endings that are also domains or words (com, org, sh, pl, ai, app, ps) are left to the type.
-_BINARY_EXTENSIONS = frozenset(
-    """
+_EXTENSIONS = """
     apng avif bmp gif heic ico jfif jpeg jpg png psd svg svgz tif tiff webp eps dwg
     7z bz2 cab gz iso lz4 lzma rar tar tbz2 tgz txz xz zip zst
     3gp aac aiff amr avi flac flv m3u8 m4a m4v mid mkv mov mp3 mp4 mpeg mpg oga ogg ogv opus
@@ -17,8 +16,8 @@ _BINARY_EXTENSIONS = frozenset(
     xls xlsm xlsx
     css js mjs wasm eot otf ttf woff woff2
     apk bin deb dll dmg exe ipa jar msi rpm torrent whl
-    """.split()
-)
+"""
+_BINARY_EXTENSIONS = frozenset(_EXTENSIONS.split())
 _SCRIPT_FOLDER = re.compile(r"js|script|static|asset|dist|build|vendor|bundle|[.-]min\.|lib|src/")
 # Pages about a file: wikis, repository browsers and tag indexes.
 _PAGE_ABOUT_A_FILE = re.compile(r"/(?:wiki|blob|tree|tags?|topics?|item|packages?)/|/[^/]*:[^/]*$")

@@ -4,6 +4,7 @@ Protego matches the rules. The groups are chosen here, since Protego takes a gro
 for `mybot`, and lets any unknown line end a list of agents.
 """
 
+import codecs
 import re
 from dataclasses import dataclass, field
 
@@ -14,15 +15,17 @@ from streamspider.web.urls import escape_non_ascii
 
 MAX_ROBOTS_SIZE = 512 * 1024
 MAX_CRAWL_DELAY = 300.0
+# Wildcard rules times URL length: each such rule may have to search the whole URL.
+MAX_MATCHING_WORK = 4_000_000
 
 _LINE = re.compile(
-    rb"[\s\xef\xbb\xbf]*+(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)"
+    rb"\s*+(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)"
     rb"|(?P<disallow>diss?all?[oa]w|diasllow)|(?P<delay>crawl[- ]?delay)|(?P<sitemap>site-?maps?))"
     # The last of these is the full-width colon of a Chinese keyboard.
     rb"(?:\s*+:|\s*+\xef\xbc\x9a|\s|$)",
     re.IGNORECASE,
 )
-_AGENT = re.compile(rb"\*(?!\S)|[a-z_-]+(?:[0-9]+[a-z_-]+)*")
+_AGENT = re.compile(rb"\*(?!\S)|[a-z_-]+")
 _SECONDS = re.compile(rb"(\d++\.?\d*+|\.\d++)\s*+(?:s|secs?|seconds?)?")
 _HIGH_ESCAPE = re.compile(r"%([89A-Fa-f][0-9A-Fa-f])")
 _CONTROL = re.compile(r"[\x00-\x20\x7f]")
@@ -46,6 +49,7 @@ class Robots:
             for kind, value in dict.fromkeys(group.rules)
             for pattern in _spellings(value)
         ]
+        self._wildcard_rules = sum("*" in rule for rule in rules)
         self._rules = self._folder_rules = _compile(rules)
         # Protego takes leave to fetch /index.html as leave to fetch /.
         others = [r for r in rules if not (r.startswith("allow") and r.endswith("/index.html"))]
@@ -53,10 +57,12 @@ class Robots:
             self._folder_rules = _compile(others)
 
     def allows(self, url: str) -> bool:
-        """Whether a resolved URL may be fetched. /robots.txt always may."""
+        """Whether a resolved URL may be fetched. One too costly to judge may not."""
         rules = self._rules if "/index.html" in url else self._folder_rules
         if rules is None:
             return True
+        if self._wildcard_rules * len(url) > MAX_MATCHING_WORK:
+            return False
         if "%" in url or "[" in url or not url.isascii():
             # The host plays no part, and Protego's URL parser refuses some.
             target = "".join(url.split("/", 3)[3:]).encode("utf-8", "replace")
@@ -82,7 +88,7 @@ class Robots:
                     delayed = set()
                 after_rule = after_delay = False
                 agent = _AGENT.match(value.lower())
-                name = token if value.lower() == token else agent[0] if agent else b""
+                name = agent[0] if agent else b""
                 if name in (token, b"*"):
                     groups.setdefault(name, _Group())
                     ruled.add(name)
@@ -107,7 +113,7 @@ def _lines(body: bytes) -> list[bytes]:
     body = body[:MAX_ROBOTS_SIZE]
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):
         body = decode(body)[0].encode()
-    lines = body.splitlines()
+    lines = body.lstrip(codecs.BOM_UTF8).splitlines()
     # Half a rule would match more than the whole.
     return lines[:-1] if is_cut and not body.endswith((b"\n", b"\r")) else lines
 

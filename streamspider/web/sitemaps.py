@@ -175,7 +175,7 @@ def _open_field(entry: dict[bytes, bytes], name: bytes, raw_attributes: bytes) -
         if attributes.get(b"rel", b"alternate") == b"alternate" and key not in entry:
             entry |= {key: attributes.get(b"href", b""), **_base(raw_attributes, b"link base")}
         return b""
-    if name == b"guid":
-        return b"" if b"false" in raw_attributes.lower() else name
+    if name in (b"loc", b"link", b"guid"):
+        return name
     local_name = name.rpartition(b":")[2]
-    return name if name in (b"loc", b"link") else local_name if local_name in _DATES else b""
+    return local_name if local_name in _DATES else b""

@@ -1,0 +1,77 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamspider.web.robots import MAX_CRAWL_DELAY, MAX_ROBOTS_SIZE, Robots
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_file_is_read_however_it_was_saved(codec, newline):
+    text = newline.join(["User-agent: *", "Disallow: /no # why", "Sitemap: http://h/地图.xml"])
+    robots = Robots(text.encode(codec))
+    assert robots.allows("http://h/yes") and not robots.allows("http://h/no")
+    assert robots.sitemaps == ["http://h/地图.xml"]
+
+
+@pytest.mark.parametrize(
+    ("text", "allowed", "refused"),
+    [
+        (
+            "User-agent: bot\nUser-agent: lab\nDisallow: /\nUser-agent: *\nDisallow: /*sort=",
+            "/a",
+            "/a?sort=up",
+        ),
+        ("User-agent: *\nDisallow: /a\nUser-agent: LabBot/2.0\nDisallow: /b", "/a", "/b"),
+        ("User-agent: labbot\nHello: x\nUser-agent: other\nDisallow: /b", "/a", "/b"),
+        ("User-agent: *\nDisallow: /\nAllow: /index.html", "/index.html", "/"),
+        ("User-agent: *\nDisallow: /", "/robots.txt", "/a"),
+        ("User-agent: *\nDisallow: /%D0%C2", "/%CE%C5", "/%d0%c2"),
+        ("User-agent：*\nDisallow：/新", "/%E9%97%BB", "/%E6%96%B0"),
+        ("User-agent: *\nDisallow: /*.php$", "/a.php?x", "/a.php"),
+        ("User-agent: *\nDisallow: /" + "*a" * 50 + "b", "/" + "a" * 99, "/" + "a" * 99 + "b"),
+    ],
+)
+def test_rules_are_matched_by_rfc_9309(text, allowed, refused):
+    robots = Robots(text.encode(), "labbot")
+    assert robots.allows("http://h" + allowed)
+    assert not robots.allows("http://h" + refused)
+
+
+def test_a_rule_saved_in_gbk_covers_both_spellings():
+    robots = Robots("User-agent: *\nDisallow: /新闻".encode("gbk"))
+    assert not robots.allows("http://h/%D0%C2%CE%C5")
+    assert not robots.allows("http://h/%E6%96%B0%E9%97%BB")
+
+
+@pytest.mark.parametrize(
+    ("value", "delay"),
+    [("2.5", 2.5), ("soon", 0), ("-1", 0), ("nan", 0), ("10s", 10), ("86400", MAX_CRAWL_DELAY)],
+)
+def test_crawl_delay_is_capped_and_junk_is_ignored(value, delay):
+    text = f"User-agent: *\nCrawl-delay: {value}\nUser-agent: other\nCrawl-delay: 99"
+    assert Robots(text.encode()).crawl_delay == delay
+
+
+def test_the_line_that_crosses_the_size_limit_is_ignored_whole():
+    start = b"User-agent: *\nDisallow: /a\n".ljust(MAX_ROBOTS_SIZE - len(b"\nDisallow: /"), b"#")
+    robots = Robots(start + b"\nDisallow: /b\n")
+    assert robots.allows("http://h/b") and not robots.allows("http://h/a")
+
+
+def test_a_url_too_costly_to_judge_is_refused():
+    robots = Robots(b"User-agent: *\n" + b"".join(b"Disallow: /*aa%d\n" % n for n in range(5000)))
+    assert robots.allows("http://h/" + "a" * 100)
+    assert not robots.allows("http://h/" + "a" * 4000)
+
+
+PIECES = [b"\nUser-agent: *", b"\nDisallow:", b"\nAllow:", b"\nCrawl-delay:", b"*", b"$", b"%"]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=4)).map(b"".join))
+def test_any_bytes_give_rules(body):
+    robots = Robots(body)
+    assert robots.allows("http://[::1]//[%FF") in (True, False)
+    assert robots.allows("http://h/robots.txt")
+    assert 0 <= robots.crawl_delay <= MAX_CRAWL_DELAY
