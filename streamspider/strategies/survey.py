@@ -10,12 +10,12 @@ from __future__ import annotations
 import itertools
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgpack
 
-from streamspider.strategies.terms import terms
+from streamspider.strategies.terms import is_unspaced, terms
 from streamspider.web.forms import Form
 
 MAX_CHOICES = 200
@@ -27,10 +27,14 @@ MAX_TRIED = 2_000
 TEXT_READ = 30_000
 #: A survey ends when this many of its own guesses in a row bring nothing new.
 PATIENCE = 60
+#: Single Chinese characters are given up when this many in a row find nothing.
+CHARACTER_TRIALS = 4
+#: Tried when the page's own words have found nothing to learn from.
+STARTERS = "the and of in for new de la 中国 一个 可以"
 #: The share of a running mean that the latest submission makes up.
 RECENCY = 0.3
 
-Pairs = list[list[str]]
+Pairs = list[tuple[str, str]]
 
 
 @dataclass
@@ -50,7 +54,7 @@ class Survey:
     words: dict[str, int] = field(default_factory=dict)
     #: For each lead: the choices left to try, and the new results that it is expected to bring.
     leads: dict[str, tuple[int, float]] = field(default_factory=dict)
-    #: Four-byte hashes, end to end and oldest first.
+    #: Four-byte hashes, end to end, oldest first. A match across two is as rare as a collision.
     results: bytes = b""
     lines: bytes = b""
     tried: bytes = b""
@@ -58,6 +62,7 @@ class Survey:
     fullest: int = 0
     fresh_yield: float = 0.0
     fruitless: int = 0
+    refused_characters: int = 0
     word: str = ""
     #: The number of submissions so far, and the next one: None when the survey is over.
     step: int = 0
@@ -80,6 +85,7 @@ class Survey:
             if name != box and values.get(name):
                 menus[name] = tuple(values[name])
         given = list(dict.fromkeys(values.get(box, ())))[:budget]
+        form = replace(form, menus=tuple((name, options[:1]) for name, options in form.menus))
         survey = cls(form, budget, _choices(menus), box, given, guessing=bool(box) and not given)
         survey.furniture = b"".join(map(_mark, page_links[:500]))
         survey._read(page_text)
@@ -95,14 +101,20 @@ class Survey:
             return
         self.step += 1
         shown = dict.fromkeys(_mark(link) for link in links if not self._is_search(link))
-        found = [mark for mark in shown if not _holds(self.furniture, mark)]
-        new = [mark for mark in found if not _holds(self.results, mark)]
+        found = [mark for mark in shown if mark not in self.furniture]
+        new = [mark for mark in found if mark not in self.results]
         self.results = (self.results + b"".join(new))[-4 * MAX_RESULTS :]
-        self.fullest = max(self.fullest, len(shown))
+        self.fullest = max(self.fullest, len(found))
         self.fruitless = 0 if new else self.fruitless + 1
+        if len(self.word) == 1 and self.word not in self.leads:
+            self.refused_characters = 0 if found else self.refused_characters + 1
+            if self.refused_characters >= CHARACTER_TRIALS:
+                self.words = {word: count for word, count in self.words.items() if len(word) > 1}
         if new or self.step == 1 or not self.words:
             self._read(text)
-        self._judge(len(new), full=bool(found) and len(shown) >= 0.9 * self.fullest)
+        if not self.results and not self.words:
+            self._read(STARTERS)
+        self._judge(len(new), full=bool(found) and len(found) >= 0.8 * self.fullest)
         self._advance()
 
     def pack(self) -> bytes:
@@ -113,8 +125,8 @@ class Survey:
     @classmethod
     def unpack(cls, data: bytes) -> Survey:
         state: dict[str, Any] = msgpack.unpackb(data)
-        form: dict[str, Any] = msgpack.unpackb(data, use_list=False)["form"]
-        return cls(**state | {"form": Form(**form)})
+        state["form"] = Form(**msgpack.unpackb(data, use_list=False)["form"])
+        return cls(**state)
 
     def _is_search(self, link: str) -> bool:
         """Links that sort, page or refine a search are new every time, but are no records."""
@@ -127,16 +139,19 @@ class Survey:
         if not self.guessing:
             return
         for line in text[:TEXT_READ].split("\n"):
-            if _holds(self.lines, mark := _mark(line)):
+            if (mark := _mark(line)) in self.lines:
                 continue
             self.lines += mark
-            for word in dict.fromkeys(terms(line)):
-                if word in self.words or not _holds(self.tried, _mark(word)):
+            found = terms(line)
+            if self.refused_characters < CHARACTER_TRIALS:
+                found += [each for term in found if is_unspaced(term) for each in term]
+            for word in dict.fromkeys(found):
+                if word in self.words or _mark(word) not in self.tried:
                     self.words[word] = self.words.get(word, 0) + 1
         self.lines = self.lines[-4 * MAX_LINES :]
         if len(self.words) > MAX_WORDS:
-            ranked = sorted(reversed(self.words.items()), key=lambda pair: -pair[1])
-            self.words = dict(ranked[:MAX_WORDS])
+            ranked = sorted(self.words.items(), key=lambda pair: pair[1])
+            self.words = dict(ranked[-MAX_WORDS:])
 
     def _judge(self, new: int, full: bool) -> None:
         if self.word in self.leads:
@@ -175,7 +190,7 @@ class Survey:
         wide = int(not all(value for _, value in self.choices[0]))
         if turn >= wide and len(self.choices) > wide:
             turn = wide + (turn - wide + zlib.crc32(_mark(word))) % (len(self.choices) - wide)
-        filled = {name: value for name, value in self.choices[turn]}  # noqa: C416
+        filled = dict(self.choices[turn])
         self.word = word
         self.url = self.form.url(filled | {self.box: word}) if self.step < self.budget else None
 
@@ -188,7 +203,7 @@ def _choices(menus: Mapping[str, Sequence[str]]) -> list[Pairs]:
     choices: list[Pairs] = []
     room = 12_000  # Bytes of the packed survey.
     for setting in itertools.chain([first], singly, jointly):
-        pairs = [[name, value] for name, value in setting.items()]
+        pairs = list(setting.items())
         if pairs not in choices:
             choices.append(pairs)
             room -= len(msgpack.packb(pairs))
@@ -199,8 +214,3 @@ def _choices(menus: Mapping[str, Sequence[str]]) -> list[Pairs]:
 
 def _mark(text: str) -> bytes:
     return zlib.crc32(text.encode(errors="replace")).to_bytes(4)
-
-
-def _holds(marks: bytes, mark: bytes) -> bool:
-    """A match across two marks is as rare as a collision, and as harmless."""
-    return mark in marks

@@ -11,7 +11,8 @@ from selectolax.lexbor import LexborNode
 
 from streamspider.web.charsets import form_encode
 from streamspider.web.document import parse_tree
-from streamspider.web.urls import resolve
+from streamspider.web.traps import without_tokens
+from streamspider.web.urls import resolve, split
 
 MAX_FORMS = 10
 MAX_FIELDS = 30
@@ -23,14 +24,16 @@ _CONTROLS = "input, select, textarea, button"
 _UNSAFE_TYPES = {"password", "file", "email", "tel"}
 # What a form does, as its address, its names and its buttons tell it.
 _UNSAFE_PURPOSE = re.compile(
-    r"(?<![a-z])(?:(?:log|sign) ?(?:in|on|out|off|up)|register|registration|join|auth|upload|pay"
-    r"|payment|checkout|check out|cart|basket|buy|purchase|donate|(?:place|submit) order|order now"
-    r"|(?:un)?subscribe|newsletter|delete|del|remove|destroy|cancel|comment|reply|guestbook"
+    r"(?<![a-z])(?:(?:log|sign) ?(?:in|on|out|off|up)|join|auth|pay"
+    r"|check out|cart|basket|buy|purchase|donate|(?:place|submit) order|order now"
+    r"|newsletter|del|remove|destroy|cancel|reply|guestbook"
     r"|feedback|contact|send|vote|save|edit|add|create|transfer|book now|reserve|forgot"
-    r"|post (?:a|your|review|message)|(?:comments?|reviews?) (?:post|new))(?![a-z])"
+    r"|post (?:a|your|review|message)|reviews? (?:post|new))(?![a-z])"
+    r"|(?<!cata)(?<!b)log(?:in|out)|signup|regist(?:er|ration)|upload|payment|checkout|subscribe|delete|comment"
     r"|登[录錄陆入出]|注册|註冊|注销|上[传傳]|支付|付款|结[算账]|購買|购买|购物车|下单|提交订单|充值|捐"
-    r"|订阅|訂閱|退订|[删刪]除|评论|評論|留言|回复|回覆|发表|發表|发布$|发送|投票|保存|报名|反馈"
+    r"|订阅|訂閱|退订|[删刪]除|评论|評論|留言|回复|回覆|发表|發表|发送|投票|保存|报名|反馈"
 )
+_UNSAFE_BUTTON = re.compile(r"^(?:post|order|book|发布)$")
 _UNSAFE_FIELD = re.compile(
     r"(?<![a-z])(?:pass(?:word|wd)?|pwd|user ?name|login|e ?mail|phone|mobile|captcha|otp|card"
     r" ?(?:number|num|no)|cc ?(?:number|num)|cvv|cvc|iban|amount|quantity|qty|comment|message)"
@@ -54,12 +57,18 @@ class Form:
     menus: tuple[tuple[str, tuple[str, ...]], ...]
     #: What is sent as the page has it, such as hidden fields.
     fixed: tuple[tuple[str, str], ...]
+    #: False if the form is sent to whichever page it is on.
+    has_action: bool
 
     @property
     def key(self) -> str:
         """The same on every page of a site, whatever tokens or values the form carries."""
         fields = sorted({*self.boxes, *(name for name, _ in self.menus)})
-        identity = "\n".join([self.action.partition(";")[0], *fields])
+        if self.has_action:
+            place = without_tokens(self.action.partition(";")[0])
+        else:
+            place = split(self.action)[0] + repr(sorted(self.menus))
+        identity = "\n".join([place, *fields])
         return xxhash.xxh3_64_hexdigest(identity.encode(errors="replace"))
 
     def url(self, values: Mapping[str, str]) -> str:
@@ -90,7 +99,7 @@ def find_forms(html: str, base: str, charset: str) -> list[Form]:
             controls = node.parent.css(_CONTROLS)
         action = resolve(_get(node, "action") or base, base, charset)
         if action and _only_searches(node, controls, action):
-            form = _read(controls, re.split("[?#]", action)[0], _charset(node, charset))
+            form = _read(node, controls, action.partition("?")[0], _charset(node, charset))
             if (form.boxes or form.menus) and len(form.names) <= MAX_FIELDS:
                 forms.setdefault(form.key, form)
     return list(forms.values())[:MAX_FORMS]
@@ -129,7 +138,10 @@ def _only_searches(form: LexborNode, controls: list[LexborNode], action: str) ->
         if _get(control, "formmethod").lower() == "post":
             return False
         if kind in ("submit", "image", "button"):
-            purpose += [control.text(), *(_get(control, each) for each in ("name", "value", "alt"))]
+            labels = [control.text(), _get(control, "value"), _get(control, "alt")]
+            if _says(_UNSAFE_BUTTON, labels):
+                return False
+            purpose += [name, *labels]
         elif kind == "hidden":
             purpose += [name, _get(control, "value")]
         elif kind in ("select", "radio") and name.lower() in ("action", "act", "do", "op", "cmd"):
@@ -154,7 +166,7 @@ def _options(select: LexborNode) -> list[str]:
     ]
 
 
-def _read(controls: list[LexborNode], action: str, charset: str) -> Form:
+def _read(form: LexborNode, controls: list[LexborNode], action: str, charset: str) -> Form:
     names: dict[str, None] = {}
     boxes: list[str] = []
     menus: dict[str, list[str]] = {}
@@ -189,5 +201,11 @@ def _read(controls: list[LexborNode], action: str, charset: str) -> Form:
             fixed.append((name, next(iter(short))))
     boxes.sort(key=lambda name: not _SEARCH_BOX.search(name.lower()))
     return Form(
-        action, charset, tuple(names), tuple(boxes), tuple(narrowing), tuple(fixed[:MAX_FIELDS])
+        action,
+        charset,
+        tuple(names),
+        tuple(boxes),
+        tuple(narrowing),
+        tuple(fixed[:MAX_FIELDS]),
+        has_action=_get(form, "action").strip()[:1] not in ("", "#", "?"),
     )

@@ -10,8 +10,10 @@ from xxhash import xxh3_64_intdigest as fingerprint
 from streamspider.web.traps import (
     CALENDAR,
     ITEM_WORDS,
+    NUMBERED,
     PAGE_WORDS,
     TOKEN,
+    is_filtered,
     split_target,
     without_tokens,
 )
@@ -21,10 +23,14 @@ SLOTS = 6_000_011
 #: Text is read this many characters at a time, until something new turns up.
 PORTION = 3_000
 TEXT_READ = 120_000
+#: Unknown lines get a closer look this many bytes at a time.
+BATCH = 200
 #: This many unknown lines of this many bytes are new without a closer look.
 PROSE_LINES, PROSE_LENGTH = 3, 160
 #: So many pages of a site may differ in nothing but their numbers.
 NUMBERED_PAGES = 2_500
+#: After so many of those, 2026 is one more number rather than a year.
+SERIES = 20
 
 _DATE_WORDS = frozenset(
     re.findall(
@@ -66,7 +72,7 @@ _NOTHING_HERE = re.compile(
 _PIECE = re.compile(r"[,;|·•]\s|[，、；]")
 _WORD = re.compile(r"\d+(?:[.,]\d+)?|[a-z]+(?![^\W\d_])|[^\W\d_]+")
 _LABEL = re.compile(rf"{PAGE_WORDS}|{ITEM_WORDS}|no|id|.*(?:第|商品|产品|文章|编号)")
-_NUMBERED_URL = re.compile(rf"(?<![a-z])(?:{PAGE_WORDS}|{ITEM_WORDS}|id)s?[-_/=]?\d+(?:\.\w+|/)?$")
+_LAST_NUMBER = re.compile(r"(?<!\d)(\d+)(?:\.[a-z]+|/)?$")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -125,72 +131,90 @@ class Novelty:
                     prose += len(line) >= PROSE_LENGTH + len(url)
             if prose >= PROSE_LINES:
                 return True
-            if unknown:
-                reader = reader or _Reader(url, text)
-                said = reader.statements(b"\n".join(unknown).decode())
+            for lines in _batches(unknown):
+                reader = reader or _Reader(url, text, self._lookalikes(site, portion, 0) >= SERIES)
+                said = reader.statements(lines)
                 new = [each for each in said if self._add(fingerprint(_encode(each), site + 2))]
-                if new and not _is_gibberish(new) and self._count_numbered(site, portion):
-                    return True
+                if new and not _is_gibberish(new):
+                    return self._lookalikes(site, portion, 1) < NUMBERED_PAGES
         return False
 
-    def _count_numbered(self, site: int, portion: bytes) -> bool:
-        """Count a page among those that differ only in digits; False once there are too many."""
+    def _lookalikes(self, site: int, portion: bytes, add: int) -> int:
+        """How many fruitful pages before this one had its text, but for the digits."""
         mark = fingerprint(portion.translate(None, b"0123456789"), site)
         slot, tag = mark % len(self._numbered), mark >> 48
         count = self._numbered[slot] & 0xFFFF if self._numbered[slot] >> 16 == tag else 0
-        self._numbered[slot] = tag << 16 | min(count + 1, NUMBERED_PAGES)
-        return count < NUMBERED_PAGES
+        if add:
+            self._numbered[slot] = tag << 16 | min(count + add, NUMBERED_PAGES)
+        return count
 
 
 class _Reader:
     """Strips the lines of one page of all that a trap can vary without end."""
 
-    def __init__(self, url: str, text: str) -> None:
+    def __init__(self, url: str, text: str, in_series: bool) -> None:
         path, query = split_target(url)
         self.target = unquote_plus(f"/{path}?{query}" if query else f"/{path}").lower()
         self.echoes = set(_WORD.findall(self.target))
         self.empty = len(text) < 1_000 and _NOTHING_HERE.search(text.lower()) is not None
-        self.calendar = CALENDAR.search(self.target) is not None
-        numbers = sum(word[0].isdigit() for word in self.echoes)
-        self.plain = numbers == 1 and len(self.echoes) <= 5 and "&" not in query
-        self.numbered = not self.calendar and _NUMBERED_URL.search(self.target) is not None
+        self.numbered = NUMBERED.search(self.target) is not None
+        date = CALENDAR.search(self.target)
+        # The pages of one month's archive are no calendar.
+        self.calendar = date is not None and not (self.numbered and date[0][0].isdecimal())
+        self.filtered = is_filtered(path, query)
+        last = _LAST_NUMBER.search(self.target)
+        self.serial = last[1] if last and not self.filtered and not self.calendar else None
+        self.in_series = in_series
         self.long_echoes = [each for each in self.echoes if not each.isascii()]
 
     def statements(self, lines: str) -> Iterator[str]:
-        lines = lines[: 4 * PORTION].lower()
+        lines = lines.lower()
         if len(self.target) > 3:
             # The address of "page 7" is no less its number for being written out.
-            kept = " ".join(_WORD.findall(self.target)) if self.numbered and self.plain else ""
-            lines = lines.replace(self.target, f" {kept} ")
+            serial = self.serial if self.numbered and self.serial else ""
+            lines = lines.replace(self.target, f" {serial} ")
         for echo in self.long_echoes:
             lines = lines.replace(echo, " ")
         for line in TOKEN.sub(" ", _FLEETING.sub(" ", lines)).split("\n"):
             dated = self.calendar or not _DATE_WORDS.isdisjoint(_WORD.findall(line))
             for piece in _PIECE.split(line):
                 words = _WORD.findall(piece)
-                kept = " ".join(
+                kept = [
                     word
                     for before, word in zip(["", *words], words, strict=False)
                     if self._is_content(word, before, dated, alone=len(words) == 1)
-                )
-                if kept:
-                    yield kept
+                ]
+                if self.filtered and len(kept) < 10 and all(map(str.isalpha, kept)):
+                    yield from kept  # A heading may spell out the choices that the URL encodes.
+                elif kept:
+                    yield " ".join(kept)
 
     def _is_content(self, word: str, before: str, dated: bool, alone: bool) -> bool:
         echo = word in self.echoes
-        if not word[0].isdigit():
+        if not word[0].isdecimal():
             return not echo and word not in _DATE_WORDS
-        if not word.isdigit():
+        if not word.isdecimal():
             return not echo  # A price.
         if echo and (self.empty or self.calendar):
             return False
-        if _LABEL.fullmatch(before) or (echo and self.numbered and self.plain):
+        if _LABEL.fullmatch(before) or (self.numbered and word == self.serial):
             return len(word) < 6 or self.numbered or not echo
-        if dated or _YEAR.fullmatch(word):
+        if dated or (_YEAR.fullmatch(word) and not self.in_series):
             return False
         if echo:
-            return self.plain and len(word) < 6
+            return word == self.serial and len(word) < 6
         return not alone or (len(word) < 6 and int(word) > 31)
+
+
+def _batches(lines: list[bytes]) -> Iterator[str]:
+    batch = b""
+    for line in lines:
+        batch += line[:PORTION] + b"\n"
+        if len(batch) >= BATCH:
+            yield batch.decode(errors="ignore")
+            batch = b""
+    if batch:
+        yield batch.decode(errors="ignore")
 
 
 def _is_gibberish(statements: list[str]) -> bool:

@@ -35,12 +35,15 @@ TOKEN = re.compile(
     r"|(?=[a-f]*\d)(?=\d*[a-f])[a-f\d]{6,}|(?=[a-z]*\d+[a-z]+\d)[a-z\d]{6,})(?![a-z\d])",
     re.IGNORECASE,
 )
+#: Ends in the number of a page or of a thing.
+NUMBERED = re.compile(rf"(?<![a-z])(?:{PAGE_WORDS}|{ITEM_WORDS}|id)s?[-_/=]?\d+(?:\.\w+|/)?$")
 _SESSION_PAIR = re.compile(
     r"(?<=[?&;])((?:[^=&]{0,20}(?:sess|sid|token|visit|nonce))[^=&]{0,20}=)[^&/?]*"
     r"|(=)(?=[^&]{0,15}[A-Z\d]|[^&]{0,15}[b-df-hj-np-tv-xz]{5})[\w-]{16,}(?![^&])"
 )
 _PAGE_NAME = re.compile(rf"(?:{PAGE_WORDS})(?:_?(?:no|num|number|index))?", re.IGNORECASE)
 _ITEM_NAME = re.compile(rf"[a-z]?id|title|slug|(?:{ITEM_WORDS})s?(?:_?id)?", re.IGNORECASE)
+_ITEM_PAIR = re.compile(rf"[?&](?![su]id=)(?:{_ITEM_NAME.pattern})=", re.IGNORECASE)
 _ITEM_SEGMENT = re.compile(rf"(?:{ITEM_WORDS}|{PAGE_WORDS})s?(?![a-z])", re.IGNORECASE)
 _FILTER_NAME = re.compile(rf"(?:{_FILTER_WORDS})(?![a-z])", re.IGNORECASE)
 _SLUG = re.compile(r"\.[a-z]{2,5}$|\d{3}|^\d+$|[-_][^-_]+[-_]|%")
@@ -58,7 +61,21 @@ def split_target(url: str) -> tuple[str, str]:
 def without_tokens(url: str) -> str:
     """The URL with a star for whatever might be a session id."""
     start = url.find("/", 8)
-    return url[:start] + TOKEN.sub("*", _SESSION_PAIR.sub(r"\1\2*", url[start:]))
+    parts = re.split("(?=[?&])", url[start:])
+    return url[:start] + "".join(
+        part if _ITEM_PAIR.match(part) else TOKEN.sub("*", _SESSION_PAIR.sub(r"\1\2*", part))
+        for part in parts
+    )
+
+
+def is_filtered(path: str, query: str) -> bool:
+    """Whether a URL names a combination of choices, rather than one thing."""
+    names = [pair.partition("=")[0] for pair in query.split("&")]
+    if any(map(_ITEM_NAME.fullmatch, names)):
+        return False
+    choices = sum(not _PAGE_NAME.fullmatch(name) for name in names)
+    filters = sum(_FILTER_NAME.match(segment) is not None for segment in path.split("/"))
+    return choices > 1 or filters > 1 or _CODED_FILTERS.search(path) is not None
 
 
 def trap_in_url(url: str) -> str | None:
@@ -124,6 +141,8 @@ def _kind(link: str) -> str:
     path, query = split_target(link)
     if CALENDAR.search(f"{path}?{query}"):
         return "calendar"
+    if NUMBERED.search(link) and not is_filtered(path, query):
+        return "numbered"
     return "query" if query else "path"
 
 
@@ -135,11 +154,8 @@ def _doubt(source: str, link: str, source_in_doubt: bool) -> str:
     path, query = split_target(link)
     if _ENDS_IN_DAY.search(link) and CALENDAR.search(f"{source_path}?{source_query}"):
         # A month offers thirty days, mostly empty. From one day to the next is plain paging.
-        return (
-            ""
-            if _ENDS_IN_DAY.search(source)
-            else f"days of {path.partition('/')[0].strip('0123456789-')}"
-        )
+        section = _NUMBER.sub("", path.partition("/")[0])
+        return "" if _ENDS_IN_DAY.search(source) else f"days of {section}"
     if query:
         varies = path == source_path and _varies_query(source_query, query, source_in_doubt)
         return "query" if varies else ""
