@@ -21,6 +21,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _ODD_INDENT = re.compile(r"^(?:[^\S\n]|[\u200b\ufeff])+")
+_STRING_OR_ODD_SPACE = re.compile(r"""("(?:\\.|[^"\\])*+"?|'[^']*+'?)|[\xa0\u3000]""")
 _HINTS = (
     (r"[“”‘’＝，【】［］＃]", "Quotes, brackets, commas and = must be the plain ASCII ones."),
     (r'"[^"]*\\', "Put a pattern or a path in 'single quotes', where a backslash stays as it is."),
@@ -73,6 +74,14 @@ def _find(config: str) -> tuple[Traversable, str]:
     )
 
 
+def _tidied(line: str) -> str:
+    """Drop what pasting from a web page or a chat adds, and TOML refuses."""
+    line = _ODD_INDENT.sub("", line).rstrip().rstrip("\x1a")
+    if line.startswith("```"):
+        return ""
+    return line if line.isascii() else _STRING_OR_ODD_SPACE.sub(lambda s: s[1] or " ", line)
+
+
 class CrawlFile:
     """A parsed crawl file. `config` is a name in `settings/`, or a path."""
 
@@ -86,9 +95,11 @@ class CrawlFile:
         for line in self._file.lines():
             if (size := size + len(line)) > _LARGEST_FILE:
                 raise InputError(f"{self.label} is over 20 MB. Move its seeds to a seeds_file.")
-            self._lines.append(_ODD_INDENT.sub("", line).rstrip().rstrip("\x1a"))
+            self._lines.append(_tidied(line))
         text = "\n".join(self._lines) + "\n"
         self.values = self._parse(text)
+        if not self.values:
+            raise InputError(f"{self.label} is empty. It needs seeds, or a [[pattern]].")
         self._key_lines = _key_lines(text)
 
     def _parse(self, text: str) -> dict[str, Any]:

@@ -1,11 +1,16 @@
 """Regular expressions for text that is not ASCII, as it appears in a resolved URL."""
 
+import re
+import string
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
+from urllib.parse import quote
 
 from streamspider.web.urls import host_of, resolve
+
+_ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
 
 
 def _either(options: Iterable[str]) -> str:
@@ -56,10 +61,22 @@ def any_character(ranges: tuple[tuple[int, int], ...]) -> str:
     return _either(options)
 
 
+def _escaped(text: str, charset: str) -> str:
+    return "".join(c if c.isascii() else "%" + c.encode(charset).hex("%") for c in text)
+
+
+def spellings(text: str) -> list[str]:
+    """The ways that a URL may hold a run of letters: percent-encoded, or as a host's label."""
+    if text.isascii():
+        return [text]
+    forms = [_escaped(text, "utf-8")]
+    with suppress(UnicodeEncodeError):
+        forms += [_escaped(text, "gbk"), quote(text, string.punctuation, "gbk")]
+    if url := resolve(f"http://{text}.cn/"):
+        forms.append(host_of(url).removesuffix(".cn"))
+    return list({_ESCAPE.sub(lambda escape: escape[0].upper(), form): None for form in forms})
+
+
 def word(text: str) -> str:
-    """A group for a run of letters, percent-encoded or, as a host's label, in punycode."""
-    options = ["".join(c if c.isascii() else any_character(((ord(c), ord(c)),)) for c in text)]
-    with suppress(ValueError):
-        if url := resolve(f"http://{text}.cn/"):
-            options.append(f"\\Q{host_of(url).removesuffix('.cn')}\\E")
-    return _either(options)
+    """A group for any of the `spellings`, with hex digits in either case."""
+    return _either(_ESCAPE.sub(r"(?i:\g<0>)", re.escape(form)) for form in spellings(text))

@@ -1,17 +1,21 @@
 """Finding the patterns that match a whole URL, in time linear in the URL."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 from typing import Any
 
 import re2
 
 from streamspider.errors import InputError
 from streamspider.rules.messages import located, printable, quoted
+from streamspider.rules.pattern_clues import clues
 from streamspider.rules.pattern_syntax import translate
 
 Matcher = Callable[[bytes], list[int] | None]
 """From a URL to the positions of the patterns that match it, in no order."""
+
+_MOST_WILDCARDS_IN_A_SET = 16
 
 
 def _options(memory: int = 8 << 20) -> Any:
@@ -42,17 +46,48 @@ def matches_part(pattern: str, url: str) -> bool:
     return re2.compile(translate(pattern).encode(), _options()).search(url.encode()) is not None
 
 
+def _compile(new_set: Callable[[Any], Any], expressions: Iterable[str | bytes]) -> Matcher:
+    compiled = new_set(_options(64 << 20))
+    try:
+        for expression in expressions:
+            compiled.Add(expression)
+        compiled.Compile()
+    except re2.error:
+        raise InputError(
+            "The patterns are too large to compile together. Write {1,500} and the like as +."
+        ) from None
+    matcher: Matcher = compiled.Match
+    return matcher
+
+
+def _whole_url_set(patterns: Iterable[str]) -> Matcher:
+    return _compile(re2.Set.FullMatchSet, map(translate, patterns))
+
+
 @lru_cache(maxsize=2)
 def compile_patterns(patterns: tuple[str, ...]) -> Matcher:
     """Compile checked patterns. Cached, since most changes of rules leave the patterns alone."""
-    pattern_set = re2.Set.FullMatchSet(_options(64 << 20))
-    try:
-        for pattern in patterns:
-            pattern_set.Add(translate(pattern))
-        pattern_set.Compile()
-    except re2.error:
-        raise InputError(
-            "the patterns are too large to compile together. Write {1,500} and the like as +."
-        ) from None
-    matcher: Matcher = pattern_set.Match
-    return matcher
+    clue_of = clues(patterns)
+    if len(clue_of) <= _MOST_WILDCARDS_IN_A_SET:
+        return _whole_url_set(patterns)
+
+    direct = [position for position in range(len(patterns)) if position not in clue_of]
+    match_direct = _whole_url_set(patterns[position] for position in direct)
+    positions_by_text: dict[bytes, list[int]] = defaultdict(list)
+    for position, clue in clue_of.items():
+        for text in clue:
+            positions_by_text[text].append(position)
+    find_clues = _compile(re2.Set.SearchSet, map(re2.escape, positions_by_text))
+    groups = list(positions_by_text.values())
+
+    @cache
+    def group_matcher(group: int) -> Matcher:
+        return _whole_url_set(patterns[position] for position in groups[group])
+
+    def match(url: bytes) -> list[int]:
+        found = [direct[index] for index in match_direct(url) or ()]
+        for group in find_clues(url.lower()) or ():
+            found += [groups[group][index] for index in group_matcher(group)(url) or ()]
+        return found
+
+    return match

@@ -8,7 +8,7 @@ from streamspider.rules.encoded_text import any_character, word
 _ESCAPE = r"\\(?:[xpP]\{[^}]*\}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|[pP].|.)"
 _CLASS_ITEM = rf"\[:\^?[a-z]+:\]|{_ESCAPE}|[^\]]"
 _LETTER = r"[-0-9A-Za-z_\x80-\U0010ffff]"
-_TOKEN = re.compile(
+TOKEN = re.compile(
     rf"""
       (?P<lookaround> \(\?<?[=!] )
     | (?P<named_group> \(\?P?<\w+> )
@@ -36,7 +36,7 @@ def translate(pattern: str) -> str:
             "it holds a line break or a control character, which no URL does. "
             "Write it on one line, in 'single quotes', where a backslash stays as it is."
         )
-    return "".join(map(_translate_token, _TOKEN.finditer(pattern)))
+    return "".join(map(_translate_token, TOKEN.finditer(pattern)))
 
 
 def _translate_token(token: re.Match[str]) -> str:
@@ -49,7 +49,7 @@ def _translate_token(token: re.Match[str]) -> str:
     if token["named_group"]:
         return "(?:"
     if token["literal"] is not None:
-        return "".join(map(_translate_token, _TOKEN.finditer(re.escape(token["literal"]))))
+        return "".join(map(_translate_token, TOKEN.finditer(re.escape(token["literal"]))))
     if token["members"] is not None:
         return _translate_class(text, token["members"], negated=bool(token["negated"]))
     if text in (" ", "\\ "):

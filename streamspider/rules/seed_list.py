@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from streamspider.rules.seed_urls import HAS_SCHEME, SEED_SEPARATOR, url_likeness
-from streamspider.rules.text_file import TextFile, trimmed, unquoted
+from streamspider.rules.text_file import COMMENT_STARTS, TextFile, trimmed, unquoted
 
 Report = Callable[[int, str], None]
 """Takes a line's number and what is wrong with it."""
@@ -49,7 +49,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _content_lines(file: TextFile) -> Iterator[tuple[int, str]]:
     """As `TextFile.entries`, but untrimmed, since a leading tab is an empty cell."""
     for number, line in enumerate(file.lines(), 1):
-        if (text := trimmed(line)) and text[0] != "#":
+        if (text := trimmed(line)) and not text.startswith(COMMENT_STARTS):
             yield number, line
 
 
@@ -139,7 +139,9 @@ def _column(file: TextFile, table: _Table, report: Report) -> Iterator[tuple[int
     def lines() -> Iterator[str]:
         for number, line in enumerate(file.lines(), 1):
             # Inside a quoted cell, a line that starts with "#" is no comment.
-            if number > table.header_line and (record or not trimmed(line).startswith("#")):
+            if number > table.header_line and (
+                record or not trimmed(line).startswith(COMMENT_STARTS)
+            ):
                 record.append(number)
                 yield line
 

@@ -75,8 +75,8 @@ def parse_seed(text: str) -> str:
     if " http" in text and re.search(r" https?://", text):
         raise InputError(f"{quoted(written)} is more than one URL. List them one by one.")
     url = resolve(text)
+    if len(url or text) > MAX_URL_LENGTH:
+        raise InputError(f"{quoted(written)} is longer than {MAX_URL_LENGTH} characters, encoded.")
     if url is None or not _REAL_HOST.match(url):
-        if len(re.sub(r"[^!-~]", "%XX%XX%XX", text)) > MAX_URL_LENGTH:
-            raise InputError(f"{quoted(written)} is longer than {MAX_URL_LENGTH} characters.")
         raise InputError(f"{quoted(written)} is not a valid URL: check its host and port.")
     return url

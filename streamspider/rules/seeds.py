@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
 from streamspider.errors import InputError
 from streamspider.rules.messages import located, quoted
@@ -88,7 +89,7 @@ def argument_sources(value: object) -> list[SeedSource]:
     items = value if isinstance(value, list | tuple) else [value]
     sources: list[SeedSource] = []
     for item in items:
-        text = fspath(item) if isinstance(item, PathLike) else item
+        text: Any = fspath(item) if isinstance(item, PathLike) else item
         words = [text] if _names_file(text) else parse_list(text, SEED_SEPARATOR)
         sources += map(_source, words)
     if not sources:

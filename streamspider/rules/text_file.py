@@ -16,6 +16,7 @@ from streamspider.errors import InputError
 from streamspider.rules.messages import printable, quoted, suggestion
 
 LONGEST_LINE = 1_000_000
+COMMENT_STARTS = ("#", "```")
 _SAMPLE_BYTES = 1 << 16
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -118,7 +119,7 @@ class TextFile:
         even, odd = start[::2].count(0), start[1::2].count(0)
         if abs(even - odd) > len(start) / 8:
             return "utf-16-be" if even > odd else "utf-16-le"
-        if b"\0" in start.rstrip(b"\0"):
+        if start.rstrip(b"\0").count(0) > 1 + len(start) / 1000:
             raise InputError(f"{self.label} is not a text file. Save it as UTF-8 text.")
         return None
 
@@ -137,7 +138,7 @@ class TextFile:
     def entries(self) -> Iterator[tuple[int, str]]:
         """Number and trim the lines that are neither blank nor comments."""
         for number, line in enumerate(self.lines(), 1):
-            if (text := trimmed(line)) and text[0] != "#":
+            if (text := trimmed(line)) and not text.startswith(COMMENT_STARTS):
                 yield number, text
 
     def place(self, line: int | None) -> str:
@@ -146,8 +147,8 @@ class TextFile:
 
 def _guess_encoding(sample: bytes) -> str:
     """Guess from the lines that are not ASCII. A few damaged lines leave UTF-8 as it is."""
-    lines = sample.decode("utf-8", "replace").splitlines()
-    if 2 * sum("\ufffd" in line for line in lines) <= len(lines) - bool(lines):
+    text = sample.decode("utf-8", "replace")
+    if 3 * text.count("\ufffd") <= sum(not letter.isascii() for letter in text):
         return "utf-8"
     # Detection needs more text than most lists have, and common Chinese is a strict test.
     with suppress(UnicodeDecodeError):
