@@ -16,6 +16,7 @@ TOKEN = re.compile(
     | \\Q (?P<literal> .*? ) (?: \\E | \Z )
     | (?P<escape> {_ESCAPE} )
     | \[ (?P<negated> \^?+ ) (?P<members> \]?+ (?>{_CLASS_ITEM})*+ ) \]
+    | (?P<unclosed> \[ .* )
     | (?P<word> (?: {_LETTER} (?! [*+?{{] ) )+ | {_LETTER} )
     | .
     """,
@@ -46,6 +47,8 @@ def _translate_token(token: re.Match[str]) -> str:
             f"RE2 has no lookaround such as {text}...). To leave URLs out, "
             "put a `deny` pattern before this one."
         )
+    if token["unclosed"]:
+        raise InputError("missing ].")
     if token["named_group"]:
         return "(?:"
     if token["literal"] is not None:

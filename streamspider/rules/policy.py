@@ -66,7 +66,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t -~]{0,16384}")
 _CONNECTION_HEADERS = {"host", "connection", "content-length", "transfer-encoding", "upgrade"}
 # Browsers' agents hold "(KHTML, like Gecko)".
-_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]*\))")
+_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]{0,200}+\))")
 
 
 def _parse_expire(value: Any) -> float:

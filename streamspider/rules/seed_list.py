@@ -32,6 +32,8 @@ class _Table:
     header_line: int
     """0 if there is no header."""
     header: list[str]
+    is_guess: bool
+    """Whether reading this column alone may cut URLs short, or leave some out."""
 
 
 def _is_heading(cell: str) -> bool:
@@ -75,7 +77,10 @@ def _as_table(sample: list[tuple[int, str]], delimiter: str) -> tuple[int, _Tabl
     column = named[0] if named else max(sorted(scores), key=scores.__getitem__)
     if not header and not _is_table_without_header(body, delimiter, column):
         return None
-    return scores[column] + bool(header), _Table(delimiter, column, max(header_line, 0), header)
+    may_cut = column == 0 and delimiter != "\t" and not any(map(_is_heading, header))
+    is_guess = not named and (may_cut or len(scores) > 1)
+    table = _Table(delimiter, column, max(header_line, 0), header, is_guess)
+    return scores[column] + bool(header), table
 
 
 def _is_table_without_header(body: list[list[str]], delimiter: str, column: int) -> bool:
@@ -101,6 +106,12 @@ def written_urls(file: TextFile, report: Report) -> Iterator[tuple[int, str]]:
     """Stream each URL as written, with its line's number. Doubtful lines go to `report`."""
     sample = [(n, line[:10_000]) for n, line in islice(_content_lines(file), _SAMPLE_LINES)]
     if table := _find_table(sample):
+        if table.is_guess:
+            report(
+                sample[0][0],
+                f"the file is read as a table, and only column {table.column + 1} is used. Head "
+                "the right column `url`, or, if each line is one URL, put the lines in quotes.",
+            )
         return _column(file, table, report)
     if len(sample) > 1:
         for delimiter in ",;|":

@@ -31,7 +31,6 @@ def seeds_in(folder):
         f"{A} {B}",
         f"{A},{B}",
         f"url,title\n{A},One\n{B},Two",
-        f"{A},Page one\n{B},第二页",
         f"{A}\tOne\n{B}\tTwo",
         f"1,{A}\n2,{B}",
         f"站点列表\n\n名称;网址\n甲;{A}\n;\n乙;{B}".encode("gbk"),
@@ -43,6 +42,21 @@ def seeds_in(folder):
 def test_a_list_gives_the_same_seeds_however_it_is_saved(seeds_in, content):
     seeds = seeds_in(content)
     assert (list(seeds), list(seeds), seeds.count, seeds.warnings) == (BOTH, BOTH, 2, [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [f"{A},Page one\n{B},第二页", f"page,rank\n{A},1\n{B},2", f"{A}\texample.com\n{B}\tTwo"],
+)
+def test_a_guessed_column_is_announced(seeds_in, content):
+    seeds = seeds_in(content)
+    assert list(seeds) == BOTH
+    assert "only column 1 is used" in seeds.warnings[0]
+
+
+def test_quotes_keep_a_url_whole(seeds_in):
+    seeds = seeds_in(f'"{A}/,1"\n"{A}/,2"')
+    assert (list(seeds), seeds.warnings) == ([f"{A}/,1", f"{A}/,2"], [])
 
 
 def test_commas_inside_urls_are_kept(seeds_in):
