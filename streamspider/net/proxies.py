@@ -18,6 +18,7 @@ _TRIALS_IF_NEW = 32
 _TRIALS_AFTER_REST = 4
 _VERDICT_POLL = 0.25
 _MAX_LISTS = 1024
+_STRIKES = 8
 
 
 def redact(proxy: str) -> str:
@@ -35,6 +36,7 @@ class _Record:
     name: str
     requests: int = 0
     failures: int = 0
+    strikes: int = 0
     trials: int = 0
     trials_end: float = 0
 
@@ -96,7 +98,18 @@ class ProxyPools:
         return min(waits, default=float("inf"))
 
     def mark_good(self, proxy: str) -> None:
-        self._pool.mark_good(self._record(proxy))
+        record = self._record(proxy)
+        record.strikes = 0
+        self._pool.mark_good(record)
+
+    def mark_suspect(self, proxy: str) -> None:
+        """A failure that may be the site's. A proxy that has worked is rested for a run of them."""
+        record = self._record(proxy)
+        record.strikes += 1
+        if record in self._pool.good and record.strikes < _STRIKES:
+            record.failures += 1
+        else:
+            self.mark_dead(proxy)
 
     def mark_dead(self, proxy: str) -> None:
         """Rest the proxy, unless the failure is of a request from before its latest rest."""

@@ -85,7 +85,7 @@ def _unknown(kind: str, key: str, allowed: Collection[str]) -> InputError:
     return InputError(f"unknown {kind} {quoted(key)}.{hint}")
 
 
-def _read_list_file(file: TextFile, key: str) -> tuple[str, ...]:
+def read_list_file(file: TextFile, key: str) -> tuple[str, ...]:
     items: list[str] = []
     for number, line in file.entries():
         text = unquoted(re.sub(r"\s#.*", "", line))
@@ -101,7 +101,7 @@ def _set_policy_key(keys: dict[str, Any], key: str, value: Any, folder: Traversa
     """Proxies and user agents add up over the places that list them for the same URLs."""
     if key in _LIST_FILES:
         key = _LIST_FILES[key]
-        parsed = _read_list_file(TextFile.named(path_text(value), folder), key)
+        parsed = read_list_file(TextFile.named(path_text(value), folder), key)
     else:
         parsed = PARSERS[key](value)
     keys[key] = tuple(dict.fromkeys(keys[key] + parsed)) if key in keys else parsed

@@ -1,0 +1,63 @@
+"""All that StreamSpider needs of Scrapy's engine beyond its public interface."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from twisted.internet.defer import Deferred
+
+
+def wake(crawler: Crawler) -> None:
+    """Have the engine ask the scheduler now, and not at its next five-second tick."""
+    if slot := crawler.engine._slot:
+        slot.nextcall.schedule()
+
+
+def around_processing(
+    crawler: Crawler,
+    context: Callable[[Request], AbstractContextManager[Any]],
+    processed: Callable[[Request, Any], None],
+) -> None:
+    """Follow what the engine does with each download's result. No signal tells when that is over.
+
+    Callbacks and pipelines run with the context variables that `context` sets. `processed` is
+    called with the result once every item has left the pipelines, and every request is enqueued.
+    """
+    handle = crawler.engine._handle_downloader_output
+
+    def handle_and_tell(result: Any, request: Request) -> "Deferred[None]":
+        def tell(outcome: Any) -> Any:
+            processed(request, result)
+            return outcome
+
+        with context(request):
+            return handle(result, request).addBoth(tell)
+
+    crawler.engine._handle_downloader_output = handle_and_tell  # type: ignore[method-assign]
+
+
+def around_closing(
+    crawler: Crawler, begins: Callable[[], None], failed: Callable[[], bool]
+) -> None:
+    """`begins` is called before the engine waits for open requests.
+
+    If `failed()` is true afterwards, `scrapy crawl` exits with status 1.
+    """
+    close = crawler.engine.close_spider_async
+
+    async def close_and_tell(*, reason: str = "cancelled") -> None:
+        begins()
+        await close(reason=reason)
+        if failed():
+            # This is the one sign of failure, short of a traceback, that the command looks for.
+            crawler.spider = None
+
+    crawler.engine.close_spider_async = close_and_tell  # type: ignore[method-assign]
+
+
+async def honour_early_stop(crawler: Crawler) -> None:
+    """Scrapy forgets a Ctrl-C that comes while the spider is opening."""
+    if not crawler.crawling and crawler.engine.running:
+        await crawler.engine.stop_async()

@@ -1,0 +1,1 @@
+"""The shared frontier: the only code that knows Redis keys."""

@@ -1,0 +1,49 @@
+"""One call's worth of a worker's news for a partition, and the partition's replies."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from streamspider.frontier.entries import Answer, Claim, Offer, Outcome, Release, RobotsReport
+
+MAX_OFFERS = 500  # in one batch, so that no script holds Redis for long
+MAX_OUTCOMES = 250
+
+
+class Recall(NamedTuple):
+    """A page whose links `domain` refused, and now has room for."""
+
+    domain: bytes
+    source: bytes
+    stamp: int
+
+
+@dataclass(slots=True)
+class Batch:
+    """Applied in the order of its fields."""
+
+    releases: list[Release] = field(default_factory=list)
+    robots: list[RobotsReport] = field(default_factory=list)
+    # Each group of offers names the page to fetch again if one of them is refused, or b"".
+    offers: list[tuple[list[Offer], bytes]] = field(default_factory=list)
+    recalled: list[Recall] = field(default_factory=list)
+    alone: list[int] = field(default_factory=list)  # tokens of URLs that are being tried alone
+    disowned: list[tuple[bytes, str]] = field(default_factory=list)  # content key, URL
+    contents: list[tuple[bytes, str]] = field(default_factory=list)
+    skips: list[tuple[bytes, int]] = field(default_factory=list)  # fingerprint, reason
+    counts: dict[int | str, int] = field(default_factory=dict)  # by reason or by name
+    outcomes: list[Outcome] = field(default_factory=list)
+
+
+class Finished(NamedTuple):
+    answers: list[list[Answer]]  # for each group of offers
+    owners: list[str]  # for each content, the URL where it was first seen
+    traps: list[int]  # tokens of the URLs that used up a lineage's budget
+
+
+class Claimed(NamedTuple):
+    claims: list[Claim]
+    recalls: list[Recall]
+    leases: int  # how many the worker holds now
+    more: bool  # URLs are left that could be fetched now
+    wait: float  # seconds until something else is due
+    version: int  # of the partition's rules

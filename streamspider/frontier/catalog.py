@@ -1,0 +1,129 @@
+"""What a crawl stores outside its partitions: its format, its rules and its workers."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import orjson
+
+from streamspider.errors import ServerError
+from streamspider.frontier.connection import Connection
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.rules import Rules
+
+FORMAT = 1
+WORKER_LIFETIME = 5.0  # seconds without a beat, after which a worker no longer counts as running
+_INDEX = "ss:{:index}:"  # no crawl can have this tag: names have no colon
+
+
+class Pulse(NamedTuple):
+    version: int  # of the rules; 0 if the crawl does not exist
+    epoch: int  # changes when the crawl is reset
+    resetting: bool
+    examples: int  # how many example pages have been summarised
+    workers: list[dict[str, Any]]  # each live worker's last report
+
+
+async def crawl_names(connection: Connection) -> list[str]:
+    return sorted(name.decode() for name in await connection.command("SMEMBERS", _INDEX + "names"))
+
+
+class Catalog:
+    def __init__(self, connection: Connection, name: str) -> None:
+        self.connection, self.name = connection, name
+        self.prefix = f"ss:{{{name}}}:"
+
+    async def read(self) -> tuple[Rulebook, int] | None:
+        """The rules and the number of partitions, if the crawl exists."""
+        stored = await self.connection.command("HGETALL", self.prefix + "crawl")
+        if b"format" not in stored:
+            return None
+        if int(stored[b"format"]) > FORMAT:
+            raise ServerError(
+                f"The crawl {self.name!r} is stored in format {int(stored[b'format'])}, and this "
+                f"version of StreamSpider reads formats up to {FORMAT}. Upgrade StreamSpider."
+            )
+        rules, numbers = Rules.loads(stored[b"rules"]), orjson.loads(stored[b"numbers"])
+        return Rulebook(rules, int(stored[b"version"]), numbers), int(stored[b"partitions"])
+
+    async def change(
+        self, change: Callable[[Rules | None], Rules], partitions: int
+    ) -> tuple[Rulebook | None, Rulebook, int]:
+        """Store `change(stored rules)`. Returns the old rules, the new, and the partition count.
+
+        `partitions` counts only if the crawl is new.
+        """
+        while True:
+            old, count = await self.read() or (None, partitions)
+            rules = change(old.rules if old else None)
+            if old and rules is old.rules:
+                return old, old, count
+            numbers = Rulebook.number(rules, old.numbers if old else {})
+            if version := await self.store(rules, numbers, count, old.version if old else 0):
+                return old, Rulebook(rules, version, numbers), count
+
+    async def store(
+        self, rules: Rules, numbers: dict[str, int], partitions: int, expected: int
+    ) -> int:
+        """Returns the new version, or 0 if the stored one is not `expected`."""
+        await self._write(_INDEX, ("SADD", "names", self.name))
+        fields = {
+            "format": FORMAT,
+            "partitions": partitions,
+            "rules": rules.dumps(),
+            "numbers": orjson.dumps(numbers),
+        }
+        arguments = {"expected": expected, "fields": fields, "digest": rules.digest}
+        return int(await self.connection.run("apply", self.prefix, arguments, replicated=True))
+
+    async def has_had(self, rules: Rules) -> bool:
+        key = self.prefix + "history"
+        return await self.connection.command("ZSCORE", key, rules.digest) is not None
+
+    async def pulse(self) -> Pulse:
+        return await self._beat({})
+
+    async def beat(self, report: dict[str, Any], details: dict[str, Any] | None = None) -> Pulse:
+        """Tell the others about a worker. `details` are for the operator only."""
+        arguments = {"worker": report["id"], "report": orjson.dumps(report)}
+        if details is not None:
+            arguments["details"] = orjson.dumps(details)
+        return await self._beat({**arguments, "lifetime": int(WORKER_LIFETIME * 1000)})
+
+    async def sign_off(self, worker: str) -> None:
+        await self._beat({"worker": worker})
+
+    async def worker_details(self) -> dict[str, dict[str, Any]]:
+        stored = await self.connection.command("HGETALL", self.prefix + "details")
+        return {worker.decode(): orjson.loads(details) for worker, details in stored.items()}
+
+    async def examples(self) -> dict[str, dict[str, float]]:
+        stored = await self.connection.command("HGETALL", self.prefix + "examples")
+        return {url.decode(): orjson.loads(summary) for url, summary in stored.items()}
+
+    async def store_example(self, url: str, summary: dict[str, float]) -> None:
+        await self._write(self.prefix, ("HSET", "examples", url, orjson.dumps(summary)))
+
+    async def begin_reset(self) -> None:
+        await self._write(self.prefix, ("HSET", "crawl", "resetting", 1))
+
+    async def end_reset(self) -> None:
+        await self._write(
+            self.prefix,
+            ("UNLINK", "examples"),
+            ("HINCRBY", "crawl", "epoch", 1),
+            ("HDEL", "crawl", "resetting"),
+        )
+
+    async def delete(self) -> None:
+        keys = ("crawl", "history", "workers", "details", "examples")
+        await self._write(self.prefix, *(("UNLINK", key) for key in keys))
+        await self._write(_INDEX, ("SREM", "names", self.name))
+
+    async def _beat(self, arguments: dict[str, Any]) -> Pulse:
+        version, epoch, resetting, examples, reports = await self.connection.run(
+            "beat", self.prefix, arguments
+        )
+        return Pulse(version, epoch, resetting, examples, [orjson.loads(r) for r in reports])
+
+    async def _write(self, prefix: str, *commands: tuple[Any, ...]) -> None:
+        await self.connection.run("write", prefix, {"commands": commands}, replicated=True)

@@ -1,0 +1,81 @@
+"""How much a crawl holds and has done, from counters alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from streamspider.frontier.partition import Partition
+from streamspider.frontier.rulebook import readable_limits
+from streamspider.reasons import Reason
+
+
+class Waiting(NamedTuple):
+    """What the domain that is next in line is waiting for."""
+
+    domain: str
+    reason: Reason
+    seconds: float | None
+    error: str
+    limits: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Census:
+    changes: int = 0  # moves whenever a URL does
+    active: int = 0  # things that keep a crawl in mode `once` open
+    queued: int = 0
+    fetching: int = 0
+    retrying: int = 0
+    scheduled: int = 0
+    seen: int = 0
+    domains: int = 0
+    failed: int = 0
+    awaiting_memory: int = 0  # pages whose links Redis had no memory for
+    reasons: Counter[Reason] = field(default_factory=Counter)
+    totals: Counter[str] = field(default_factory=Counter)  # requests, errors, messages, bytes
+    waiting: Waiting | None = None
+
+
+async def take_census(partitions: Sequence[Partition]) -> Census:
+    census = Census()
+    for partition in partitions:
+        reply = await partition.run("census", detail=True)
+        counts, waiting = reply.pop(b"counts"), reply.pop(b"waiting", None)
+        for name, value in reply.items():
+            setattr(census, name.decode(), getattr(census, name.decode()) + value)
+        for name, value in zip(counts[::2], counts[1::2], strict=True):
+            if name.isdigit():
+                census.reasons[Reason(int(name))] += int(value)
+            else:
+                census.totals[name.decode()] += int(value)
+        if waiting:
+            census.waiting = min(filter(None, (census.waiting, _waiting(*waiting))), key=_soonest)
+    return census
+
+
+async def is_drained(partitions: Sequence[Partition]) -> bool:
+    """Whether two passes in a row find every partition without work, and unchanged.
+
+    One pass is not enough: a link may move to a partition that it has already looked at.
+    """
+    passes: list[list[int]] = [[], []]
+    for changes in passes:
+        for partition in partitions:
+            reply = await partition.run("census")
+            if reply[b"active"]:
+                return False
+            changes.append(reply[b"changes"])
+    return passes[0] == passes[1]
+
+
+def _waiting(
+    domain: bytes, reason: int, wait: int, error: bytes, limits: dict[bytes, Any]
+) -> Waiting:
+    seconds = wait / 1000 if wait >= 0 else None
+    problem = error.decode(errors="replace")
+    return Waiting(domain.decode(), Reason(reason), seconds, problem, readable_limits(limits))
+
+
+def _soonest(waiting: Waiting) -> tuple[bool, float]:
+    return waiting.reason in (Reason.PAUSED, Reason.PARKED), waiting.seconds or 0

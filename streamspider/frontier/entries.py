@@ -1,0 +1,207 @@
+"""What the frontier stores for a URL, and what workers tell it. lua/lib/entry.lua is the twin."""
+
+import struct
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import msgpack
+from xxhash import xxh3_64_digest
+
+from streamspider.reasons import Reason
+from streamspider.web.domains import registered_domain
+from streamspider.web.urls import canonical, host_of
+
+FINGERPRINT_SIZE = 9
+MAX_DEPTH = 0xFFFF
+MAX_PRIORITY = 30_000
+ROBOTS_PRIORITY = 32_000
+CRASHES_BEFORE_ALONE = 2
+CRASHES_BEFORE_FAILING = 4
+_HEADER = struct.Struct(">HHBBBB")
+
+
+class Kind(IntEnum):
+    PAGE = 0
+    ROBOTS = 1
+    SITEMAP = 2  # or a feed
+    EXAMPLE = 3  # a page that describes the topic of a focused crawl
+    REQUEST = 4  # another spider's request, whole in the payload
+
+
+class Flag:
+    """Bits of an entry. Plain integers, because `IntFlag` is slow and this is the hot path."""
+
+    KEYED = 1  # its fingerprint follows the header, so that scripts can look the URL up
+    UNTRACKED = 2  # bypasses the seen set, and leaves no trace there
+    POLL = 4  # a seed or feed, which is revisited every `poll`
+    REVISIT = 8  # waits in its origin's queue of revisits
+    DIRTY = 16  # an earlier fetch may have been published without being recorded
+    RELINK = 32  # fetched only for the links that were refused last time
+
+
+class Mode:
+    """Bits of an offer."""
+
+    FRONT = 1  # goes before the URLs of the same priority
+    FORCE = 2  # ignores `expire`
+    UNCAPPED = 4  # ignores `max_queued`
+    ESSENTIAL = 8  # replaces the entry it came from, so a full Redis takes it too
+    SUM = 16  # its score is added to a queued URL's; otherwise the greater one stands
+    AGAIN = 32  # skips the seen test: a redirect back into its own chain
+
+
+class Health(IntEnum):
+    """What the end of a download says about its site."""
+
+    UNSENT = 0  # the site saw nothing, so the place in its window is given back
+    UNKNOWN = 1
+    GOOD = 2
+    FAILED_AGAIN = 3  # a URL that has failed before
+    FAILED = 4  # perhaps only this URL
+    THROTTLED = 5  # 429 or 503
+    DOWN = 6
+    BROKEN = 7  # will not mend in minutes, like a bad certificate
+
+
+class Verdict(IntEnum):
+    DONE = 0
+    RETURN = 1  # back to its place in the queue
+    RETRY = 2
+
+
+def shard_of(domain: str) -> int:
+    """One of 256 groups of domains. A partition holds whole shards."""
+    return xxh3_64_digest(domain.encode())[0]
+
+
+def priority_at(place: int) -> int:
+    return -(place >> 37)
+
+
+def domain_of(url: str) -> str:
+    return registered_domain(host_of(url))
+
+
+def fingerprint_of(url: str, domain: str, key: bytes | None = None) -> bytes:
+    """The URL's shard, then 64 bits of its canonical form, or of `key` in place of that."""
+    return bytes((shard_of(domain),)) + xxh3_64_digest(key or canonical(url).encode())
+
+
+@dataclass(slots=True)
+class Entry:
+    """A URL as it waits in its origin's queue."""
+
+    target: str
+    rule: int
+    depth: int = 0
+    kind: int = Kind.PAGE
+    flags: int = 0
+    attempts: int = 0
+    crashes: int = 0
+    payload: dict[str, Any] = field(default_factory=dict)
+    fingerprint: bytes = b""
+
+    def pack(self) -> bytes:
+        flags = self.flags | Flag.KEYED if self.fingerprint else self.flags & ~Flag.KEYED
+        depth = min(self.depth, MAX_DEPTH)
+        header = _HEADER.pack(depth, self.rule, self.kind, flags, self.attempts, self.crashes)
+        packed = header + self.fingerprint + self.target.encode()
+        return packed + b"\0" + msgpack.packb(self.payload) if self.payload else packed
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Entry":
+        depth, rule, kind, flags, attempts, crashes = _HEADER.unpack_from(packed)
+        start = _HEADER.size + (FINGERPRINT_SIZE if flags & Flag.KEYED else 0)
+        target, _, rest = packed[start:].partition(b"\0")
+        payload = msgpack.unpackb(rest) if rest else {}
+        fingerprint = packed[_HEADER.size : start]
+        return cls(
+            target.decode(), rule, depth, kind, flags, attempts, crashes, payload, fingerprint
+        )
+
+
+class Offer(NamedTuple):
+    """A URL put to the frontier. Times are milliseconds."""
+
+    fingerprint: bytes
+    origin: str
+    domain: str
+    entry: bytes
+    priority: int
+    expire: int  # the least time since its last fetch; -1: never again
+    mode: int = 0
+    score: float = 0.0  # from a scoring strategy
+    lineage: int = 0  # the suspected trap that it belongs to
+    at: int = 0  # the earliest time to fetch it
+    modified: int = 0  # when a sitemap says that it last changed
+
+
+class Answer(NamedTuple):
+    """What became of an offer."""
+
+    reason: int  # QUEUED or SCHEDULED if it was taken, CAP, MEMORY or TRAP if refused, 0 if seen
+    settled_for: int  # milliseconds for which the same offer would change nothing
+
+
+class Claim(NamedTuple):
+    """A leased URL with a permit to fetch it now."""
+
+    token: int
+    origin: str
+    domain: str
+    entry: bytes
+    place: int  # in its queue: priority and rank
+    score: float
+    lineage: int
+    robots: bytes  # names the version of the origin's robots.txt; empty if it has no rules
+    record: bytes  # from its last fetch; empty if there was none
+
+    @property
+    def priority(self) -> int:
+        return priority_at(self.place)
+
+
+class Release(NamedTuple):
+    """The end of a download, which frees its permit."""
+
+    token: int
+    health: int
+    latency: int = 0
+    error: str = ""
+    retry_after: int = -1  # with UNSENT: how long to leave the origin alone
+
+
+class Outcome(NamedTuple):
+    """The end of a lease."""
+
+    token: int
+    origin: str
+    domain: str
+    entry: bytes  # as claimed
+    place: int
+    verdict: int
+    fingerprint: bytes
+    reason: int = Reason.QUEUED
+    next_entry: bytes = b""  # what is returned, retried or revisited
+    priority: int = 0  # of next_entry
+    wait: int = 0  # until the retry or the revisit
+    record: bytes = b""  # replaces the record of its last fetch
+    error: str = ""
+    lineage: int = 0
+    waste: int = 0  # what it adds to its lineage's waste
+
+
+class RobotsReport(NamedTuple):
+    """How the fetch of an origin's robots.txt ended."""
+
+    origin: str
+    domain: str
+    rule: int
+    health: int
+    error: str = ""
+    retry_after: int = -1
+    body: bytes = b""
+    version: bytes = b""
+    crawl_delay: int = 0
+    lifetime: int = 0

@@ -1,0 +1,100 @@
+"""A crawl in Redis: its catalog and its partitions."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self
+
+from streamspider.errors import InputError
+from streamspider.frontier.batch import MAX_OFFERS, Batch
+from streamspider.frontier.catalog import Catalog, crawl_names
+from streamspider.frontier.census import is_drained
+from streamspider.frontier.connection import Connection
+from streamspider.frontier.entries import Answer, Offer, shard_of
+from streamspider.frontier.partition import Partition, partition_prefix
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.rules import Rules
+
+MAX_PARTITIONS = 256
+_PARTITIONS_PER_MASTER = 4
+
+
+def default_partitions(connection: Connection) -> int:
+    """Enough that a cluster can grow, and no more, as each one is a call of its own."""
+    if not connection.is_cluster:
+        return 1
+    return min(_PARTITIONS_PER_MASTER * len(connection.masters), MAX_PARTITIONS)
+
+
+class Frontier:
+    def __init__(self, catalog: Catalog, book: Rulebook, partitions: int) -> None:
+        self.catalog, self.book = catalog, book
+        self.connection, self.name = catalog.connection, catalog.name
+        self.channel = catalog.prefix + "wake"
+        self.partitions = [
+            Partition(self.connection, partition_prefix(self.name, index, partitions), self.channel)
+            for index in range(partitions)
+        ]
+
+    @classmethod
+    async def join(cls, connection: Connection, name: str) -> Self:
+        catalog = Catalog(connection, name)
+        if stored := await catalog.read():
+            return cls(catalog, *stored)
+        names = await crawl_names(connection)
+        known = f"It has: {', '.join(names)}." if names else "It has no crawls."
+        raise InputError(
+            f"There is no crawl named {name!r} in Redis at {connection.address}. {known} "
+            "Start one from seeds or a crawl file."
+        )
+
+    @classmethod
+    async def apply(
+        cls,
+        connection: Connection,
+        name: str,
+        change: Callable[[Rules | None], Rules],
+        partitions: int | None = None,
+    ) -> tuple[Self, Rulebook | None]:
+        """Create the crawl or change its rules. Also returns the rules that it had."""
+        catalog = Catalog(connection, name)
+        old, book, count = await catalog.change(
+            change, partitions or default_partitions(connection)
+        )
+        frontier = cls(catalog, book, count)
+        for partition in frontier.partitions:
+            await partition.install(book)
+        return frontier, old
+
+    async def reload(self) -> None:
+        """Take up the stored rules. If Redis has lost the crawl, store these again."""
+        while not (stored := await self.catalog.read()):
+            await self.catalog.store(self.book.rules, self.book.numbers, len(self.partitions), 0)
+        if stored[0].version != self.book.version:
+            self.book = stored[0]
+
+    def partition_of(self, domain: str) -> Partition:
+        return self.partitions[shard_of(domain) % len(self.partitions)]
+
+    async def offer(self, offers: Iterable[Offer]) -> list[tuple[Offer, Answer]]:
+        """Offer URLs from outside a worker's batches, and wake the workers."""
+        groups: defaultdict[int, list[Offer]] = defaultdict(list)
+        for offer in offers:
+            groups[offer.fingerprint[0] % len(self.partitions)].append(offer)
+        results: list[tuple[Offer, Answer]] = []
+        for index, group in groups.items():
+            for start in range(0, len(group), MAX_OFFERS):
+                part = group[start : start + MAX_OFFERS]
+                batch = Batch(offers=[(part, b"")])
+                finished = await self.partitions[index].finish(self.book, "", batch, announce=True)
+                results += zip(part, finished.answers[0], strict=True)
+        return results
+
+    async def is_finished(self, ignoring: Sequence[str] = ()) -> bool:
+        """Whether nothing is left that keeps a crawl in mode `once` open."""
+
+        async def is_settled() -> bool:
+            pulse = await self.catalog.pulse()
+            seeding = any(w["seeding"] and w["id"] not in ignoring for w in pulse.workers)
+            return not (seeding or pulse.resetting)
+
+        return await is_settled() and await is_drained(self.partitions) and await is_settled()

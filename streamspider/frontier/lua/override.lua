@@ -1,0 +1,14 @@
+-- Pauses or resumes a domain, or sets limits that go before its patterns'.
+-- Arguments: domain, and any of paused, overrides (limits to set), clear (drop them all first).
+-- Result: the domain's record.
+--include queues
+local domain = site_named(args.domain)
+if args.paused ~= nil then domain.paused = args.paused or nil end
+if args.paused == false then domain.hold = nil end
+if args.clear then domain.overrides = nil end
+for key, value in pairs(args.overrides or {}) do
+  domain.overrides = domain.overrides or {}
+  domain.overrides[key] = value
+end
+sites_to_wake[args.domain] = true
+return commit(domain, true)

@@ -1,0 +1,56 @@
+-- Forgets one batch of the partition's URLs. Sites keep their windows, pauses and overrides.
+-- Workers must not use the partition until it returns true.
+-- Arguments: none.
+-- Result: true when nothing is left.
+--include tables
+local function drop(key) call('UNLINK', prefix .. key) end
+local function more()
+  save_state()
+  return cmsgpack.pack(false)
+end
+
+for _, name in ipairs({'seen', 'records', 'contents'}) do
+  local shape = state[name]
+  if shape then
+    shape.left = shape.left or shape.base + shape.split
+    for _ = 1, min(shape.left, 1000) do
+      shape.left = shape.left - 1
+      call('UNLINK', bucket_key(name, shape.left))
+    end
+    if shape.left == 0 then state[name] = nil end
+    return more()
+  end
+end
+
+local names = call('HRANDFIELD', prefix .. 'origins', 300)
+for _, name in ipairs(names) do
+  local origin = read_packed('origins', name)
+  call('UNLINK', prefix .. 'q:' .. name, prefix .. 'r:' .. name, prefix .. 'o:' .. (origin.site or ''))
+  call('HDEL', prefix .. 'origins', name)
+end
+if #names > 0 then return more() end
+
+local scan = call('HSCAN', prefix .. 'sites', state.wiping or '0', 'COUNT', 300)
+for i = 1, #scan[2], 2 do
+  local name, site = scan[2][i], cmsgpack.unpack(scan[2][i + 1])
+  call('UNLINK', prefix .. 'hosts:' .. name, prefix .. 'overflow:' .. name)
+  local listed = (site.paused or site.overrides) and 0 or nil
+  if listed then call('ZADD', prefix .. 'domains', 0, name) else call('ZREM', prefix .. 'domains', name) end
+  call('HSET', prefix .. 'sites', name, cmsgpack.pack({
+    open = 0, queued = 0, ended = site.ended, granted = site.granted, window = site.window,
+    hold = site.hold, paused = site.paused, overrides = site.overrides, trouble = listed,
+  }))
+end
+state.wiping = scan[1] ~= '0' and scan[1] or nil
+if state.wiping then return more() end
+
+for _, worker in ipairs(call('ZRANGE', prefix .. 'holders', 0, -1)) do
+  drop('leases:' .. worker)
+  drop('permits:' .. worker)
+end
+for key in ('holders runnable ready held parked retry later overflow overflow: robots skips failed failures counts'):gmatch('%S+') do
+  drop(key)
+end
+state.queued, state.sweep, state.changes = 0, nil, state.changes + 1
+save_state()
+return cmsgpack.pack(true)

@@ -1,0 +1,117 @@
+"""Running the rules on a URL, and turning one that passes into an offer."""
+
+from typing import Any
+
+from streamspider.frontier.entries import (
+    Entry,
+    Flag,
+    Kind,
+    Mode,
+    Offer,
+    domain_of,
+    fingerprint_of,
+)
+from streamspider.frontier.rulebook import Rulebook, milliseconds
+from streamspider.reasons import Reason
+from streamspider.rules import Policy, Rule, Rules
+from streamspider.web.media import is_binary_url, looks_like_sitemap
+from streamspider.web.traps import trap_in_url
+from streamspider.web.urls import MAX_URL_LENGTH, split
+
+
+def screen(rules: Rules, url: str, depth: int) -> Rule | Reason:
+    """The rule under which a page may be crawled, or the reason why it may not."""
+    if len(url) > MAX_URL_LENGTH:
+        return Reason.TOO_LONG
+    rule = rules.match(url)
+    if rule is None or rule.deny:
+        return Reason.WHITELIST
+    if is_binary_url(url):
+        return Reason.BINARY
+    if 0 <= rule.policy.max_depth < depth:
+        return Reason.DEPTH
+    if depth and rule.policy.traps and trap_in_url(url):
+        return Reason.TRAP
+    return rule
+
+
+def screen_sitemap(rules: Rules, url: str, inherited: Rule | None) -> Rule | Reason:
+    """A sitemap or feed that no pattern names goes by the `inherited` rule, if there is one."""
+    if len(url) > MAX_URL_LENGTH:
+        return Reason.TOO_LONG
+    rule = rules.match(url) or inherited
+    return Reason.WHITELIST if rule is None or rule.deny else rule
+
+
+def screen_entry(book: Rulebook, url: str, entry: Entry) -> Rule | Reason:
+    """The same for an entry of any kind, which may have been queued under earlier rules."""
+    if entry.kind == Kind.PAGE:
+        return screen(book.rules, url, entry.depth)
+    if entry.kind == Kind.SITEMAP:
+        return screen_sitemap(book.rules, url, book.rule_numbered(entry.rule))
+    if entry.kind == Kind.REQUEST:
+        rule = book.rules.match(url)
+        if rule is None or rule.deny:
+            return Reason.WHITELIST
+        return Reason.DEPTH if 0 <= rule.policy.max_depth < entry.depth else rule
+    return book.rule_numbered(entry.rule) or book.rules.default
+
+
+def priority_for(entry: Entry, rule: Rule, current: int) -> int:
+    """Pages and sitemaps take their rule's priority. Other entries bring their own."""
+    return rule.policy.priority if entry.kind in (Kind.PAGE, Kind.SITEMAP) else current
+
+
+def least_gap(policy: Policy, flags: int) -> float:
+    """Seconds that must pass between two fetches of a URL."""
+    return min(policy.poll, policy.expire) if flags & Flag.POLL else policy.expire
+
+
+def make_offer(
+    book: Rulebook,
+    url: str,
+    rule: Rule,
+    depth: int,
+    *,
+    kind: int = Kind.PAGE,
+    flags: int = 0,
+    payload: dict[str, Any] | None = None,
+    key: bytes | None = None,
+    priority: int | None = None,
+    mode: int = 0,
+    score: float = 0.0,
+    lineage: int = 0,
+    at: int = 0,
+    modified: int = 0,
+) -> Offer:
+    """`key`, if given, decides in place of the URL whether it has been seen."""
+    origin, target = split(url)
+    domain = domain_of(origin)
+    fingerprint = fingerprint_of(url, domain, key)
+    entry = Entry(target, book.numbers[rule.key], depth, kind, flags, payload=payload or {})
+    if key:
+        entry.fingerprint = fingerprint
+    return Offer(
+        fingerprint,
+        origin,
+        domain,
+        entry.pack(),
+        rule.policy.priority if priority is None else priority,
+        milliseconds(least_gap(rule.policy, flags)),
+        mode,
+        score,
+        lineage,
+        at,
+        modified,
+    )
+
+
+def seed_offer(book: Rulebook, url: str, *, mode: int = 0, **options: Any) -> Offer | Reason:
+    """The offer for a URL that a user gave, which may be a sitemap or a feed."""
+    if looks_like_sitemap(url):
+        kind, rule = Kind.SITEMAP, screen_sitemap(book.rules, url, book.rules.default)
+    else:
+        kind, rule = Kind.PAGE, screen(book.rules, url, 0)
+    if isinstance(rule, Reason):
+        return rule
+    return make_offer(book, url, rule, 0, kind=kind, mode=mode | Mode.UNCAPPED, **options)

@@ -1,0 +1,182 @@
+"""One partition of a crawl: the URLs of some of its domains, under one hash tag."""
+
+from collections.abc import AsyncIterator, Collection, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+import msgpack
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
+
+from streamspider.frontier.batch import Batch, Claimed, Finished, Recall
+from streamspider.frontier.connection import Connection
+from streamspider.frontier.entries import Answer, Claim, Entry
+from streamspider.frontier.rulebook import Rulebook, milliseconds
+from streamspider.reasons import Reason
+
+_PAGE_SIZE = 300
+
+
+class Queued(NamedTuple):
+    origin: str
+    domain: str
+    entry: bytes
+    place: int
+
+
+class Failure(NamedTuple):
+    fingerprint: bytes
+    origin: str
+    domain: str
+    entry: Entry
+    priority: int
+    reason: Reason
+    error: str
+    time: int
+
+
+def partition_prefix(name: str, index: int, partitions: int) -> str:
+    """A prefix whose slot lies in the partition's own share of the slots, so they spread evenly."""
+    prefixes = (f"ss:{{{name}:{index}:{salt}}}:" for salt in count())
+    return next(
+        prefix
+        for prefix in prefixes
+        if key_slot(prefix.encode()) * partitions // REDIS_CLUSTER_HASH_SLOTS == index
+    )
+
+
+class Partition:
+    def __init__(self, connection: Connection, prefix: str, channel: str) -> None:
+        self.connection, self.prefix, self._channel = connection, prefix, channel
+
+    async def run(self, script: str, *, replicated: bool = False, **arguments: Any) -> Any:
+        arguments["channel"] = self._channel
+        return await self.connection.run(script, self.prefix, arguments, replicated=replicated)
+
+    async def command(self, name: str, key: str, *arguments: Any) -> Any:
+        return await self.connection.command(name, self.prefix + key, *arguments)
+
+    async def install(self, book: Rulebook) -> None:
+        """Give the partition these rules, unless it has them or newer ones."""
+        continuous = book.rules.mode == "continuous"
+        if await self.run(
+            "install", version=book.version, continuous=continuous, limits=book.limits()
+        ):
+            await self.wake("ready")
+
+    async def wake(self, which: str) -> None:
+        cursor = await self.run("wake", set=which, cursor="0")
+        while cursor != b"0":
+            cursor = await self.run("wake", set=which, cursor=cursor)
+
+    async def finish(self, book: Rulebook, worker: str, batch: Batch, announce: bool) -> Finished:
+        fields = {name: getattr(batch, name) for name in Batch.__slots__}
+        reply = await self._run_under(book, "finish", worker=worker, announce=announce, **fields)
+        return Finished(
+            [list(map(Answer, group[::2], group[1::2])) for group in reply[b"answers"]],
+            [owner.decode() for owner in reply[b"owners"]],
+            reply[b"traps"],
+        )
+
+    async def claim(
+        self,
+        book: Rulebook,
+        worker: str,
+        most: int,
+        first_token: int,
+        *,
+        obey_robots: bool = True,
+        announce: bool = False,
+    ) -> Claimed:
+        """With `announce`, other workers are told of URLs that this one leaves."""
+        reply = await self._run_under(
+            book,
+            "claim",
+            worker=worker,
+            lease=milliseconds(book.rules.lease),
+            version=book.version,
+            most=most,
+            first_token=first_token,
+            obey_robots=obey_robots,
+            announce=announce,
+        )
+        claims = [
+            Claim(token, origin.decode(), domain.decode(), *rest)
+            for token, origin, domain, *rest in reply[b"claims"]
+        ]
+        recalls = [Recall(*recall) for recall in reply[b"recalls"]]
+        wait, version = reply[b"wait"] / 1000, reply[b"version"]
+        return Claimed(claims, recalls, reply[b"leases"], reply[b"more"], wait, version)
+
+    async def permit(self, book: Rulebook, **arguments: Any) -> dict[bytes, Any]:
+        return await self._run_under(
+            book, "permit", lease=milliseconds(book.rules.lease), **arguments
+        )
+
+    async def reconcile(self, worker: str, tokens: Collection[int]) -> list[int]:
+        """Return what the worker does not know it holds. The result is what it has lost."""
+        return list(await self.run("reconcile", worker=worker, tokens=list(tokens), announce=True))
+
+    async def sweep(self, idle: float, pause: float) -> int:
+        return int(await self.run("sweep", idle=milliseconds(idle), pause=milliseconds(pause)))
+
+    async def robots_texts(self, origins: Sequence[str]) -> list[bytes]:
+        return [body or b"" for body in await self.command("HMGET", "robots", *origins)]
+
+    async def is_leased(self, origin: str, target: str) -> bool:
+        for worker in await self.command("ZRANGE", "holders", 0, -1):
+            for lease in await self.command("HVALS", f"leases:{worker.decode()}"):
+                at, _, entry, *_ = msgpack.unpackb(lease, raw=True)
+                if at.decode() == origin and Entry.unpack(entry).target == target:
+                    return True
+        return False
+
+    async def queued(self) -> AsyncIterator[list[Queued]]:
+        """Every queued entry, in batches. One that moves meanwhile may come twice or not at all."""
+        async for origins in self.scan("HSCAN", "origins"):
+            for name, packed in origins.items():
+                origin, record = name.decode(), msgpack.unpackb(packed, raw=True)
+                domain = record[b"domain"].decode()
+                for queue, size in (("q:", b"found"), ("r:", b"revisits")):
+                    if record[size]:
+                        async for entries in self.scan("ZSCAN", queue + origin):
+                            yield [Queued(origin, domain, e, int(float(p))) for e, p in entries]
+
+    async def failures(self, start: int, most: int) -> list[Failure]:
+        """Newest first."""
+        fingerprints = await self.command("ZREVRANGE", "failed", start, start + most - 1)
+        stored = await self.command("HMGET", "failures", *fingerprints) if fingerprints else []
+        return [
+            read_failure(fingerprint, msgpack.unpackb(packed, raw=True))
+            for fingerprint, packed in zip(fingerprints, stored, strict=True)
+            if packed
+        ]
+
+    async def scan(self, command: str, key: str, *options: Any) -> AsyncIterator[Any]:
+        cursor = None
+        while cursor != 0:
+            cursor, found = await self.command(
+                command, key, cursor or 0, "COUNT", _PAGE_SIZE, *options
+            )
+            yield found
+
+    async def _run_under(self, book: Rulebook, script: str, **arguments: Any) -> dict[bytes, Any]:
+        """Run a script that does nothing, and says so, while the partition has older rules."""
+        while True:
+            reply: dict[bytes, Any] = await self.run(script, replicated=True, **arguments)
+            if reply.get(b"version", book.version) >= book.version:
+                return reply
+            await self.install(book)
+
+
+def read_failure(fingerprint: bytes, stored: list[Any]) -> Failure:
+    origin, domain, entry, priority, reason, error, time = stored
+    return Failure(
+        fingerprint,
+        origin.decode(),
+        domain.decode(),
+        Entry.unpack(entry),
+        priority,
+        Reason(reason),
+        error.decode(errors="replace"),
+        time,
+    )

@@ -1,0 +1,65 @@
+"""Running new rules over the URLs that are already queued."""
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from streamspider.frontier.entries import Entry, fingerprint_of, priority_at
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.offers import priority_for, screen_entry
+from streamspider.frontier.partition import Partition, Queued
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.reasons import Reason
+from streamspider.rules import Rule
+
+
+class Misfit(NamedTuple):
+    """A queued URL that the rules drop, or keep under another rule or priority."""
+
+    url: str
+    queued: Queued
+    entry: Entry
+    verdict: Rule | Reason
+
+
+async def misfits(
+    partition: Partition, book: Rulebook, before: Rulebook | None = None
+) -> AsyncIterator[list[Misfit]]:
+    """With `before`, an entry keeps a priority that did not come from its rule there."""
+    async for batch in partition.queued():
+        found = []
+        for queued in batch:
+            entry = Entry.unpack(queued.entry)
+            url = queued.origin + entry.target
+            verdict = screen_entry(book, url, entry)
+            if isinstance(verdict, Rule) and book.numbers[verdict.key] == entry.rule:
+                old = before.rule_numbered(entry.rule) if before else None
+                if old is None or old.policy.priority == verdict.policy.priority:
+                    continue
+            found.append(Misfit(url, queued, entry, verdict))
+        if found:
+            yield found
+
+
+async def requeue(frontier: Frontier, before: Rulebook) -> int:
+    """Drop, or move, what the rules now say. Returns how many URLs were dropped.
+
+    Workers match each URL again as they claim it, so none is fetched wrongly in the meantime.
+    """
+    book, dropped = frontier.book, 0
+    if book.rules.admits_like(before.rules):
+        return 0
+    for partition in frontier.partitions:
+        async for found in misfits(partition, book, before):
+            changes = [_change(book, misfit) for misfit in found]
+            dropped += await partition.run("requeue", changes=changes)
+    return dropped
+
+
+def _change(book: Rulebook, misfit: Misfit) -> tuple[object, ...]:
+    url, (origin, domain, packed, place), entry, verdict = misfit
+    start = (origin, domain, packed, entry.fingerprint or fingerprint_of(url, domain), place)
+    if isinstance(verdict, Reason):
+        return *start, b"", verdict
+    moved = replace(entry, rule=book.numbers[verdict.key])
+    return *start, moved.pack(), priority_for(entry, verdict, priority_at(place))

@@ -1,0 +1,24 @@
+"""The proxies in scrapy-rotating-proxies' settings, for patterns that have no list of their own."""
+
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from streamspider.errors import InputError
+from streamspider.rules import parse_policy_keys
+from streamspider.rules.draft import read_list_file
+from streamspider.rules.messages import located
+from streamspider.rules.text_file import TextFile
+
+
+def proxies_in(settings: BaseSettings) -> tuple[str, ...]:
+    if path := settings["ROTATING_PROXY_LIST_PATH"]:
+        with located("ROTATING_PROXY_LIST_PATH"):
+            return read_list_file(TextFile.named(str(path), Path()), "proxies")
+    if settings["ROTATING_PROXY_LIST"] is None:
+        return ()
+    with located("ROTATING_PROXY_LIST"):
+        proxies = parse_policy_keys({"proxies": settings["ROTATING_PROXY_LIST"]})["proxies"]
+        if not proxies:
+            raise InputError("it is empty. List a proxy, or unset it to crawl without one.")
+    return tuple(proxies)

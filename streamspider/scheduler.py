@@ -1,0 +1,169 @@
+"""Scrapy's view of the frontier. Its synchronous methods only touch the worker's local buffers."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+from scrapy.utils.defer import deferred_from_coro
+from scrapy_redis.scheduler import Scheduler as RedisScheduler
+from twisted.internet.defer import Deferred
+
+from streamspider import engine
+from streamspider.deployment import Deployment
+from streamspider.errors import StreamSpiderError
+from streamspider.net.client import Client
+from streamspider.net.limits import raise_open_file_limit
+from streamspider.page_requests import PageRequests
+from streamspider.proxy_settings import proxies_in
+from streamspider.worker.tasks import Permit, Task
+from streamspider.worker.worker import Options, Worker
+
+logger = logging.getLogger(__name__)
+
+_SPARE_FILES = 128
+_current_task: ContextVar[Task | None] = ContextVar("task", default=None)
+
+
+class Scheduler(RedisScheduler):  # type: ignore[misc]
+    """Hands the engine only requests that may be sent now, each with its lease and its permit."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(server=None, persist=True)
+        self.crawler, self.stats = crawler, crawler.stats
+        self.tasks: dict[Request, Task] = {}
+        self.permits: dict[Request, Permit] = {}
+        self._is_open = self._failed = False
+        self._background: set[asyncio.Future[Any]] = set()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        scheduler = cls(crawler)
+        engine.around_processing(crawler, scheduler._processing, scheduler._processed)
+        engine.around_closing(crawler, scheduler._closing, lambda: scheduler._failed)
+        crawler.signals.connect(scheduler._refuse_to_open, signals.spider_opened)
+        crawler.signals.connect(scheduler._engine_started, signals.engine_started)
+        return scheduler
+
+    @classmethod
+    def of(cls, crawler: Crawler) -> Self:
+        scheduler = crawler.engine.scheduler
+        assert isinstance(scheduler, cls)
+        return scheduler
+
+    @property
+    def current_task(self) -> Task | None:
+        """The task whose response is being processed, if this code runs on its behalf."""
+        task = _current_task.get()
+        return task if task and not task.is_closed else None
+
+    def open(self, spider: Spider) -> "Deferred[None]":
+        self.spider = spider
+        return deferred_from_coro(self._open(spider))
+
+    def close(self, reason: str) -> "Deferred[None]":
+        return deferred_from_coro(self._close())
+
+    def __len__(self) -> int:
+        return len(self.worker.dispatcher.ready) if self._is_open else 0
+
+    def has_pending_requests(self) -> bool:
+        return self._is_open and not self.worker.is_finished
+
+    def next_request(self) -> Request | None:
+        ready = self.worker.dispatcher.ready
+        if not ready:
+            return None
+        task = ready.popleft()
+        request = self._requests.request_for(task)
+        self.tasks[request], self.permits[request] = task, task.permit
+        return request
+
+    def enqueue_request(self, request: Request) -> bool:
+        return self._is_open and self._requests.enqueue(request, self.current_task)
+
+    async def _open(self, spider: Any) -> None:
+        settings = self.crawler.settings
+        try:
+            deployment = Deployment.read(lambda name: settings[name] or os.environ.get(name))
+            self.proxies, concurrency = proxies_in(settings), self._concurrency()
+            self.client = Client(deployment.dns_servers, max_idle=concurrency)
+            plan = await asyncio.to_thread(spider.plan)
+            token = settings["ROBOTSTXT_USER_AGENT"] or "streamspider"
+            self.worker = Worker(deployment, plan, Options(concurrency, token))
+            self._requests = PageRequests(self.crawler, self.worker, self.tasks)
+            self.worker.on_finished, self.worker.on_fatal = self._wake, self._die
+            await self.worker.start()
+        except StreamSpiderError as error:
+            logger.error("%s", error)
+            self._failed = True
+        else:
+            self.worker.dispatcher.on_ready, self._is_open = self._wake, True
+
+    async def _close(self) -> None:
+        if not self._is_open:
+            return
+        await self.client.close()
+        if not await self.worker.close():
+            logger.error("No seed could be reached.")
+            self._failed = True
+
+    def _concurrency(self) -> int:
+        wanted = self.crawler.settings.getint("CONCURRENT_REQUESTS") or 1024
+        # Each download may have an idle connection beside it.
+        possible = max((raise_open_file_limit(2 * wanted + _SPARE_FILES) - _SPARE_FILES) // 2, 1)
+        if possible < wanted:
+            logger.warning(
+                "The limit on open files allows %d downloads at once, not %d. Raise `ulimit -n`.",
+                possible,
+                wanted,
+            )
+        return min(wanted, possible)
+
+    @contextmanager
+    def _processing(self, request: Request) -> Iterator[None]:
+        token = _current_task.set(self.tasks.get(request))
+        try:
+            yield
+        finally:
+            _current_task.reset(token)
+
+    def _processed(self, request: Request, result: Any) -> None:
+        if task := self.tasks.pop(request, None):
+            self._requests.processed(task, result)
+            task.close()
+
+    def _refuse_to_open(self) -> None:
+        if self._failed:
+            raise CloseSpider("start_error")
+
+    def _engine_started(self) -> None:
+        async def check() -> None:
+            await asyncio.sleep(0.1)
+            await engine.honour_early_stop(self.crawler)
+
+        self._in_background(check())
+
+    def _closing(self) -> None:
+        if self._is_open:
+            self.worker.stop()
+
+    def _wake(self) -> None:
+        engine.wake(self.crawler)
+
+    def _die(self, error: BaseException) -> None:
+        expected = isinstance(error, StreamSpiderError)
+        logger.error("This worker cannot go on: %s", error, exc_info=None if expected else error)
+        self._failed = True
+        self._in_background(self.crawler.engine.close_spider_async(reason="error"))
+
+    def _in_background(self, work: Any) -> None:
+        future = asyncio.ensure_future(work)
+        self._background.add(future)
+        future.add_done_callback(self._background.discard)

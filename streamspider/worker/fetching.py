@@ -1,0 +1,89 @@
+"""What a task asks of its site, and which answers are worth downloading."""
+
+from typing import NamedTuple
+
+from streamspider.frontier.entries import Flag, Kind
+from streamspider.net.messages import Headers
+from streamspider.web import cookies
+from streamspider.web.media import media_kind
+from streamspider.web.robots import MAX_ROBOTS_SIZE
+from streamspider.web.sitemaps import MAX_SITEMAP_SIZE
+from streamspider.worker.health import header
+from streamspider.worker.tasks import Task
+
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+
+
+class Fetched(NamedTuple):
+    """A response, as the downloader middlewares left it."""
+
+    status: int
+    headers: Headers
+    body: bytes
+    time: int  # epoch milliseconds
+
+    @property
+    def content_type(self) -> str:
+        return header(self.headers, b"Content-Type")
+
+
+def policy_headers(task: Task) -> dict[str, str]:
+    """A pattern's headers may hold secrets, which must not follow a redirect or sitemap away."""
+    headers, entry, rules = task.rule.policy.headers, task.entry, task.book.rules
+    inherits = entry.kind == Kind.SITEMAP or (entry.kind != Kind.PAGE and "chain" in entry.payload)
+    if headers and inherits and not (rules.match(task.url) or rules.is_seed_host(task.url)):
+        return {}
+    return headers
+
+
+def task_headers(task: Task) -> dict[str, str | bytes]:
+    """The cookies of its redirect chain, and the validators of its last fetch."""
+    payload, headers = task.entry.payload, dict[str, str | bytes]()
+    if "cookies" in payload and (cookie := cookies.header(payload["cookies"], task.url)):
+        headers["Cookie"] = cookie.encode("latin-1", "replace")
+    if is_conditional(task):
+        names = ("If-None-Match", "If-Modified-Since")
+        headers |= {n: v for n, v in zip(names, payload["validators"], strict=True) if v}
+    return headers
+
+
+def is_conditional(task: Task) -> bool:
+    """Mode `once` needs the links. After a crash, nobody knows which version consumers hold."""
+    return (
+        "validators" in task.entry.payload
+        and task.book.rules.mode == "continuous"
+        and not task.entry.flags & Flag.DIRTY
+        and not _is_owed(task)
+    )
+
+
+def _is_owed(task: Task) -> bool:
+    """Whether consumers lack a page that they should have, as when `publish` has been turned on."""
+    return task.record.is_page and task.rule.policy.publish and not task.record.published
+
+
+def size_limit(task: Task) -> int:
+    if task.entry.kind == Kind.ROBOTS:
+        # One more, so that the parser sees that the last line is cut.
+        return MAX_ROBOTS_SIZE + 1
+    limit = task.rule.policy.max_size
+    return max(limit, MAX_SITEMAP_SIZE) if task.entry.kind == Kind.SITEMAP else limit
+
+
+def may_be_listing(task: Task) -> bool:
+    """Whether a reply of any textual type is read as a sitemap if it is no page."""
+    return task.entry.kind == Kind.SITEMAP or (
+        task.entry.kind == Kind.PAGE and not task.entry.depth
+    )
+
+
+def wants_body(task: Task, status: int, headers: Headers) -> bool:
+    if not 200 <= status < 300:
+        # A ban policy may want to read the page.
+        return task.permit.proxy is not None and status >= 400
+    if task.entry.kind in (Kind.ROBOTS, Kind.SITEMAP):
+        return True
+    kind = media_kind(header(headers, b"Content-Type"))
+    if kind == "xml":
+        return task.rule.policy.sitemaps or may_be_listing(task)
+    return kind in ("html", "unknown") or (kind != "other" and may_be_listing(task))

@@ -1,0 +1,48 @@
+"""How a starting worker comes by its rules: it applies its own, or takes up the stored ones."""
+
+import logging
+
+from streamspider.frontier.catalog import Catalog
+from streamspider.frontier.connection import Connection
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.rules import Plan, Rules
+
+logger = logging.getLogger(__name__)
+
+
+async def intended_rules(connection: Connection, plan: Plan) -> Rules:
+    """The rules that the worker would run under. Nothing is stored."""
+    if plan.rules:
+        return plan.rules
+    stored = (await Frontier.join(connection, plan.name)).book.rules
+    return plan.amend(stored) if plan.amends else stored
+
+
+async def join(
+    connection: Connection, plan: Plan, rules: Rules, partitions: int | None
+) -> tuple[Frontier, Rulebook | None]:
+    """Also returns the rules that this worker has replaced, if any."""
+    if plan.rules is None and not plan.amends:
+        return await Frontier.join(connection, plan.name), None
+    catalog = Catalog(connection, plan.name)
+    is_stale = await catalog.has_had(rules) and bool((await catalog.pulse()).workers)
+
+    def change(stored: Rules | None) -> Rules:
+        if stored is None:
+            return rules
+        return stored if is_stale or stored.digest == rules.digest else rules.keeping_added(stored)
+
+    frontier, old = await Frontier.apply(connection, plan.name, change, partitions)
+    if frontier.book.rules.digest != rules.digest:
+        logger.warning(
+            "The crawl has had the rules of %s before, and other workers are running under newer "
+            "ones, so they are not applied again. To go back to them, use `streamspider apply`.",
+            plan.source,
+        )
+    return frontier, old if old and old.version != frontier.book.version else None
+
+
+def log_changes(old: Rules, new: Rules) -> None:
+    for change in new.changes_from(old):
+        logger.info("Rules changed: %s", change)

@@ -1,0 +1,165 @@
+"""From the links of a page or a sitemap to offers."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from time import monotonic
+from typing import Any
+
+from streamspider.frontier.batch import MAX_OFFERS
+from streamspider.frontier.entries import Answer, Flag, Kind, Mode, Offer
+from streamspider.frontier.offers import make_offer, screen, screen_sitemap
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.reasons import Reason
+from streamspider.rules import Rule
+from streamspider.web.document import Document
+from streamspider.web.novelty import Novelty
+from streamspider.web.traps import lineage
+from streamspider.web.urls import host_of, resolve, split
+from streamspider.worker.link_cache import LONGEST_MEMORY, LinkCache
+from streamspider.worker.offerer import Offerer
+from streamspider.worker.tasks import Task
+
+_MOST_FEEDS = 10
+_NEVER_WEB = ("javascript:", "mailto:", "tel:")
+_MOST_NOTED = 200  # links of one nofollow page that `why` is told of
+
+
+class Links:
+    """What is cached holds under one version of the rules, so each version gets its own `Links`."""
+
+    def __init__(self, book: Rulebook, offerer: Offerer, novelty: Novelty) -> None:
+        self.book, self._offerer, self._novelty = book, offerer, novelty
+        self._cache = LinkCache()
+
+    async def follow(self, task: Task, document: Document, fruitful: bool) -> None:
+        """Offer the page's links. This is the hot path: most of them are settled already."""
+        cache, now, depth = self._cache, monotonic(), task.entry.depth + 1
+        unsettled = self._unsettled(document, now)
+        for start in range(0, len(unsettled), MAX_OFFERS):
+            offers: dict[str, Offer] = {}
+            keys: dict[bytes, list[int]] = {}
+            for key, href in unsettled[start : start + MAX_OFFERS]:
+                url = resolve(href, document.base, document.charset)
+                if url and (until := cache.settled_until(hash(url))) > now:
+                    cache.settle(key, until)
+                    continue
+                rule = screen(self.book.rules, url, depth) if url else Reason.NOT_HTTP
+                if isinstance(rule, Reason):
+                    self._offerer.skip(task, url, rule)
+                    if rule is not Reason.DEPTH:
+                        cache.settle(key, now + LONGEST_MEMORY)
+                        cache.settle(hash(url), now + LONGEST_MEMORY)
+                elif url:
+                    if url not in offers:
+                        offers[url] = self.link_offer(task, url, rule, fruitful)
+                    keys.setdefault(offers[url].fingerprint, []).extend((key, hash(url)))
+            stored = self._offer(task, list(offers.values()), keys) if offers else asyncio.sleep(0)
+            if start + MAX_OFFERS < len(unsettled) or not offers:
+                await stored
+
+    def link_offer(
+        self, task: Task, url: str, rule: Rule, fruitful: bool | None, mode: int = 0, **options: Any
+    ) -> Offer:
+        """`fruitful` is None for a sitemap or a feed: the site's own list is never a trap."""
+        doubt = 0
+        if fruitful is not None and rule.policy.traps and "survey" not in task.entry.payload:
+            fruitful = fruitful and not self._novelty.is_repeat(url)
+            doubt = lineage(task.url, task.claim.lineage, fruitful, url)
+        # What is new on a page that was fetched before is news, and must not wait for a backlog.
+        if task.entry.flags & Flag.REVISIT and not doubt:
+            mode |= Mode.FRONT
+        depth = task.entry.depth + 1
+        return make_offer(self.book, url, rule, depth, mode=mode, lineage=doubt, **options)
+
+    def follow_feeds(self, task: Task, document: Document) -> None:
+        urls = (resolve(href, document.base, document.charset) for href in document.feeds)
+        self.follow_sitemaps(task, [url for url in urls if url][:_MOST_FEEDS])
+
+    def follow_sitemaps(self, task: Task, urls: Sequence[str], *, any_host: bool = False) -> None:
+        offers, keys = [], {}
+        for url in urls:
+            key = hash(("sitemap", url))
+            if self._cache.settled_until(key) <= monotonic() and (
+                offer := self.sitemap_offer(task, url, any_host=any_host)
+            ):
+                offers.append(offer)
+                keys[offer.fingerprint] = [key]
+        self._offer(task, offers, keys)
+
+    def sitemap_offer(
+        self, task: Task, url: str, *, any_host: bool = False, **options: Any
+    ) -> Offer | None:
+        """A sitemap or feed needs no pattern if it is on the host that named it, or on a seed's."""
+        rules = self.book.rules
+        near = any_host or host_of(url) == host_of(task.url) or rules.is_seed_host(url)
+        inherited = self.book.rule_numbered(task.entry.rule) or rules.default
+        rule = screen_sitemap(rules, url, inherited if near else None)
+        if isinstance(rule, Reason):
+            self._offerer.skip(task, url, rule)
+            return None
+        flags = Flag.POLL if rules.mode == "continuous" else 0
+        depth = 0 if task.entry.kind == Kind.ROBOTS else task.entry.depth
+        return make_offer(
+            self.book,
+            url,
+            rule,
+            depth,
+            kind=Kind.SITEMAP,
+            flags=flags,
+            mode=Mode.UNCAPPED,
+            **options,
+        )
+
+    def refuse(self, task: Task, document: Document, reason: Reason) -> None:
+        self._offerer.skip(task, None, reason, max(len(document.hrefs) - _MOST_NOTED, 0))
+        for href in document.hrefs[:_MOST_NOTED]:
+            self._offerer.skip(task, resolve(href, document.base, document.charset), reason)
+
+    def is_new(self, key: str) -> bool:
+        return self._cache.settled_until(hash(key)) <= monotonic()
+
+    def offer_once(self, task: Task, key: str, offer: Offer) -> None:
+        self._offer(task, [offer], {offer.fingerprint: [hash(key)]})
+
+    def _offer(
+        self, task: Task, offers: list[Offer], keys: dict[bytes, list[int]]
+    ) -> "asyncio.Future[None]":
+        asked = monotonic()
+
+        def settle(offer: Offer, answer: Answer) -> None:
+            # A doubtful link is offered again, as it may be trusted on another page.
+            if answer.settled_for and not offer.lineage:
+                until = asked + min(answer.settled_for / 1000, LONGEST_MEMORY)
+                for key in keys[offer.fingerprint]:
+                    self._cache.settle(key, until)
+
+        return self._offerer.offer(offers, task, settle, refetchable=task.entry.kind != Kind.ROBOTS)
+
+    def _unsettled(self, document: Document, now: float) -> list[tuple[int, str]]:
+        young, settled_until = self._cache.young.get, self._cache.settled_until
+        return [
+            (key, href)
+            for key, href in _keyed(document)
+            if young(key, 0.0) <= now and settled_until(key) <= now
+        ]
+
+
+def _keyed(document: Document) -> Iterator[tuple[int, str]]:
+    """Each distinct link, with a key made of just as much of its context as decides its URL.
+
+    So a menu's links have the same keys on every page, and are not resolved again.
+    """
+    origin, target = split(document.base)
+    folder = f"{origin}{target.partition('?')[0].rpartition('/')[0]}/\0"
+    for href in dict.fromkeys(document.hrefs):
+        text = href if href.isascii() else f"{href}\0{document.charset}"
+        first = href[:1]
+        if first == "/" and href[1:2].isalnum():
+            yield hash(origin + text), href
+        elif href.startswith(("http://", "https://")):
+            yield hash(text), href
+        elif first > " " and first not in "?#" and ":" not in href:
+            yield hash(folder + text), href
+        elif first != "#" or document.base != document.url:
+            # A script or an address is no web link on any page.
+            yield hash(text if href.startswith(_NEVER_WEB) else (document.base, text)), href

@@ -1,0 +1,73 @@
+"""The few things about single URLs that the default log tells."""
+
+import logging
+from time import monotonic
+
+from streamspider.frontier.entries import Kind
+from streamspider.reasons import Reason
+from streamspider.rules import format_duration
+from streamspider.rules.messages import printable
+from streamspider.web.traps import lineage_shape, trap_in_url
+from streamspider.worker.tasks import Task
+
+logger = logging.getLogger(__name__)
+
+_MOST_PER_PERIOD = 20
+_PERIOD = 600
+
+
+class Notices:
+    """Each is given once in ten minutes, and at most twenty of a kind. The rest go to DEBUG."""
+
+    def __init__(self) -> None:
+        self._told: dict[str, set[str]] = {}
+        self._period_ends = 0.0
+
+    def unreachable(self, task: Task, error: str) -> None:
+        origin, give_up = task.claim.origin, format_duration(task.rule.policy.give_up)
+        kind = "seed" if task.book.rules.is_seed_host(task.url) else "site"
+        level = logging.WARNING if kind == "seed" else logging.INFO
+        text = "Cannot reach %s: %s. Its URLs wait; it is tried again for up to %s (give_up)."
+        self._tell(f"unreachable {kind}", origin, level, text, origin, error, give_up)
+
+    def seed_failed(self, task: Task, error: str) -> None:
+        if _is_seed(task):
+            self._tell("seed", task.url, logging.WARNING, "The seed %s failed: %s", task.url, error)
+
+    def seed_skipped(self, task: Task, why: str) -> None:
+        if _is_seed(task):
+            self.seed_refused(task.url, why)
+
+    def seed_refused(self, url: str, why: str) -> None:
+        self._tell("seed", url, logging.WARNING, "The seed %s gives no page: %s", url, why)
+
+    def failed(self, task: Task, reason: Reason, error: str) -> None:
+        # Broken links are everyday; the summary counts them.
+        level = logging.DEBUG if error.startswith("HTTP 4") or _is_seed(task) else logging.INFO
+        self._tell(reason.label, task.url, level, "Gave up %s: %s", task.url, error)
+
+    def trap(self, task: Task) -> None:
+        shape = task.claim.origin + lineage_shape(task.url)
+        text = "Cut a trap at %s: its pages bring nothing new. If they do, set traps = false."
+        self._tell("trap", shape, logging.INFO, text, shape)
+
+    def trap_in_url(self, url: str) -> None:
+        problem = trap_in_url(url) or "sitemap indexes nest too deeply"
+        text = "Cut a trap at %s: %s. If it is none, set traps = false."
+        self._tell(
+            "trap in URL", f"{url.split('/')[2]} {problem}", logging.INFO, text, url[:200], problem
+        )
+
+    def _tell(self, kind: str, subject: str, level: int, text: str, *values: str) -> None:
+        if monotonic() > self._period_ends:
+            self._told, self._period_ends = {}, monotonic() + _PERIOD
+        told = self._told.setdefault(kind, set())
+        if subject in told or len(told) >= _MOST_PER_PERIOD:
+            level = logging.DEBUG
+        elif level > logging.DEBUG:
+            told.add(subject)
+        logger.log(level, text, *map(printable, values))
+
+
+def _is_seed(task: Task) -> bool:
+    return not task.entry.depth and task.entry.kind == Kind.PAGE

@@ -1,0 +1,72 @@
+"""News that waits for a partition's next batch."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from streamspider.frontier.batch import MAX_OFFERS, MAX_OUTCOMES, Batch, Finished
+from streamspider.frontier.entries import Answer, Offer, Outcome, Verdict
+
+OnAnswers = Callable[[list[Answer]], None]
+
+
+@dataclass(slots=True)
+class Parcel:
+    """A batch, and who waits for its results."""
+
+    batch: Batch = field(default_factory=Batch)
+    on_answers: list[OnAnswers] = field(default_factory=list)
+    on_owner: list[Callable[[str], None]] = field(default_factory=list)
+    on_stored: list[Callable[[], None]] = field(default_factory=list)
+
+    @property
+    def frees_urls(self) -> bool:
+        """Whether a claim after this batch may find what one before it did not."""
+        batch = self.batch
+        return bool(batch.releases or batch.offers or batch.robots) or any(
+            outcome.verdict != Verdict.DONE or outcome.next_entry for outcome in batch.outcomes
+        )
+
+    def deliver(self, finished: Finished) -> None:
+        for on_answers, answers in zip(self.on_answers, finished.answers, strict=True):
+            on_answers(answers)
+        for on_owner, owner in zip(self.on_owner, finished.owners, strict=True):
+            on_owner(owner)
+        for on_stored in self.on_stored:
+            on_stored()
+
+
+class Outbox:
+    """Small news goes into the next parcel. Offers and outcomes queue up for a share of each."""
+
+    def __init__(self) -> None:
+        self._next: Parcel | None = None
+        self._offers: deque[tuple[list[Offer], bytes, OnAnswers]] = deque()
+        self._outcomes: deque[Outcome] = deque()
+
+    def __bool__(self) -> bool:
+        return bool(self._next or self._offers or self._outcomes)
+
+    @property
+    def parcel(self) -> Parcel:
+        if self._next is None:
+            self._next = Parcel()
+        return self._next
+
+    def add_offers(self, offers: list[Offer], source: bytes, on_answers: OnAnswers) -> None:
+        self._offers.append((offers, source, on_answers))
+
+    def add_outcome(self, outcome: Outcome) -> None:
+        self._outcomes.append(outcome)
+
+    def take(self) -> Parcel:
+        parcel, self._next = self.parcel, None
+        room = MAX_OFFERS
+        while self._offers and (room == MAX_OFFERS or len(self._offers[0][0]) <= room):
+            offers, source, on_answers = self._offers.popleft()
+            parcel.batch.offers.append((offers, source))
+            parcel.on_answers.append(on_answers)
+            room -= len(offers)
+        for _ in range(min(len(self._outcomes), MAX_OUTCOMES)):
+            parcel.batch.outcomes.append(self._outcomes.popleft())
+        return parcel

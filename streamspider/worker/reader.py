@@ -1,0 +1,196 @@
+"""Gives each task its outcome, from its response or from the error in place of one."""
+
+from streamspider.frontier.entries import Flag, Health, Kind
+from streamspider.frontier.records import Record
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.net.messages import Fault
+from streamspider.reasons import Reason
+from streamspider.strategies import Strategy
+from streamspider.web.document import Document, parse
+from streamspider.web.media import media_kind, sniff_html
+from streamspider.web.novelty import Novelty
+from streamspider.web.sitemaps import is_listing
+from streamspider.web.urls import resolve_location
+from streamspider.worker.contents import Contents
+from streamspider.worker.dispatcher import Dispatcher
+from streamspider.worker.fetching import REDIRECTS, Fetched, is_conditional, may_be_listing
+from streamspider.worker.health import describe_status, fault_of, is_transient, retry_after
+from streamspider.worker.links import Links
+from streamspider.worker.listings import Listings
+from streamspider.worker.messages import Message, message_for
+from streamspider.worker.notices import Notices
+from streamspider.worker.offerer import Offerer
+from streamspider.worker.pages import Pages
+from streamspider.worker.redirects import MAX_REDIRECTS, follow_redirect, hops_of
+from streamspider.worker.revisits import finish_visit
+from streamspider.worker.robots_fetch import RobotsFetch
+from streamspider.worker.scoring import Scoring
+from streamspider.worker.surveys import Surveys
+from streamspider.worker.tasks import Task
+
+_REASON_OF_FAULT = {
+    Fault.TIMEOUT: Reason.TIMEOUT,
+    Fault.CUT_OFF: Reason.BAD_RESPONSE,
+    Fault.PROTOCOL: Reason.BAD_RESPONSE,
+}
+
+
+class Reader:
+    """One for each version of the rules."""
+
+    def __init__(
+        self,
+        book: Rulebook,
+        dispatcher: Dispatcher,
+        offerer: Offerer,
+        novelty: Novelty,
+        notices: Notices,
+        strategy: Strategy | None,
+    ) -> None:
+        self.book, self._offerer, self._notices = book, offerer, notices
+        self._token = dispatcher.robots.token
+        links, catalog = Links(book, offerer, novelty), dispatcher.frontier.catalog
+        self.scoring = Scoring(strategy, links, offerer, catalog) if strategy else None
+        self._surveys, self._contents = Surveys(links, offerer), Contents(dispatcher)
+        self._pages = Pages(links, self.scoring, self._surveys, self._contents, novelty, offerer)
+        self._listings = Listings(links, self.scoring, offerer)
+        self._robots = RobotsFetch(dispatcher, links, offerer)
+
+    async def read(self, task: Task, fetched: Fetched) -> Message | None:
+        status = fetched.status
+        if task.permit.proxy_failed:
+            task.hand_back(task.entry)
+        elif task.entry.kind == Kind.ROBOTS:
+            if is_transient(status):
+                self._notices.unreachable(task, f"robots.txt: {describe_status(status)}")
+            self._robots.read(task, fetched)
+        elif 200 <= status < 300:
+            return await self._read_body(task, fetched)
+        elif status in REDIRECTS and b"Location" in fetched.headers:
+            return await self._redirect(task, fetched)
+        elif status == 304 and is_conditional(task):
+            return self._unchanged(task, fetched)
+        elif status in (404, 410) and task.record.is_page:
+            return self._vanish(task, fetched, Reason.GONE, "gone")
+        else:
+            wait, error = retry_after(fetched.headers), describe_status(status)
+            await self._fail(task, Reason.HTTP_ERROR, error, is_transient(status), wait)
+        return None
+
+    async def read_error(self, task: Task, error: BaseException) -> None:
+        fault = fault_of(error)
+        release, problem = task.permit.released, str(error) or type(error).__name__
+        health = release.health if release else Health.UNSENT
+        if task.permit.proxy_failed:
+            task.hand_back(task.entry)
+        elif fault in (Fault.STALE, Fault.LOCAL):
+            task.hand_back()
+        elif task.entry.kind == Kind.ROBOTS and fault is Fault.PRIVATE:
+            self._robots.private(task)
+        elif task.entry.kind == Kind.ROBOTS:
+            self._notices.unreachable(task, problem)
+            self._robots.unreachable(task, max(health, Health.DOWN), problem)
+        elif health >= Health.DOWN:
+            # The whole origin is backed off, so this URL keeps its attempts.
+            self._notices.unreachable(task, problem)
+            task.hand_back()
+        elif fault is Fault.PRIVATE:
+            await self.reject(task, Reason.PRIVATE)
+        elif fault is Fault.TOO_BIG:
+            await self._fail(task, Reason.TOO_BIG, problem)
+        else:
+            reason = _REASON_OF_FAULT.get(fault, Reason.CONNECT) if fault else Reason.ERROR
+            await self._fail(task, reason, problem, transient=True)
+
+    def read_fault(self, task: Task, error: str, reason: Reason = Reason.ERROR) -> None:
+        """Something on our side failed after the download. This replaces the task's outcome."""
+        if task.entry.kind == Kind.ROBOTS:
+            self._robots.unreachable(task, Health.DOWN, f"robots.txt: {error}")
+        elif reason is Reason.OUTPUT or not task.retry():
+            self._notices.failed(task, reason, error)
+            finish_visit(task, reason, task.record, error=error)
+
+    async def reject(self, task: Task, reason: Reason) -> None:
+        """Finish a task that was not sent. What forbids it may change, so a revisit stands."""
+        if task.entry.kind == Kind.ROBOTS:
+            return self._robots.unreachable(task, Health.DOWN, f"robots.txt: {reason.meaning}")
+        self._notices.seed_skipped(task, reason.meaning)
+        await self._end_example(task, None)
+        return finish_visit(task, reason, task.record, again=task.record.is_page)
+
+    async def _read_body(self, task: Task, fetched: Fetched) -> Message | None:
+        kind, body = media_kind(fetched.content_type), fetched.body
+        is_html = kind == "html" or (kind == "unknown" and sniff_html(body))
+        if task.entry.kind == Kind.EXAMPLE:
+            await self._end_example(task, self._parse(task, fetched) if is_html else None)
+            task.finish(Reason.UNPUBLISHED)
+            return None
+        # Feeds are often served as HTML.
+        listings = may_be_listing(task) or (task.rule.policy.sitemaps and not is_html)
+        if listings and body and (is_listing(body) or (may_be_listing(task) and not is_html)):
+            await self._listings.read(task, fetched)
+        elif not is_html:
+            self._notices.seed_skipped(task, f"it is {fetched.content_type or 'no HTML'}")
+            finish_visit(task, Reason.BINARY, task.record, again=task.record.is_page)
+        elif task.entry.kind == Kind.SITEMAP and not task.book.rules.match(task.url):
+            finish_visit(task, Reason.WHITELIST, task.record, again=False)
+        elif len(body) > task.rule.policy.max_size:
+            await self._fail(task, Reason.TOO_BIG, Reason.TOO_BIG.meaning)
+        else:
+            return await self._pages.read(task, fetched, self._parse(task, fetched))
+        self._surveys.advance(task, None)
+        return None
+
+    def _parse(self, task: Task, fetched: Fetched) -> Document:
+        tags = [tag.decode("latin-1") for tag in fetched.headers.get(b"X-Robots-Tag", ())]
+        return parse(fetched.body, task.url, fetched.content_type, tags, self._token)
+
+    async def _redirect(self, task: Task, fetched: Fetched) -> Message | None:
+        url = resolve_location(fetched.headers[b"Location"][-1], task.url)
+        if hops_of(task) >= MAX_REDIRECTS:
+            await self._fail(task, Reason.REDIRECT_LOOP, f"more than {MAX_REDIRECTS} redirects")
+            return None
+        if not url:
+            await self._fail(task, Reason.BAD_RESPONSE, "redirects to no valid http(s) URL")
+            return None
+        if refusal := follow_redirect(self._offerer, task, fetched, url):
+            self._notices.seed_skipped(task, f"it redirects to {url}, which is {refusal.meaning}")
+            self._surveys.advance(task, None)
+            await self._end_example(task, None)
+        if task.outcome:
+            return None
+        if fetched.status in (301, 308) and task.record.is_page:
+            message = self._vanish(task, fetched, Reason.REDIRECTED, "moved")
+            return message and message | {"moved_to": url}
+        finish_visit(task, Reason.REDIRECTED, task.record, again=task.record.is_page)
+        return None
+
+    def _unchanged(self, task: Task, fetched: Fetched) -> Message | None:
+        record, validators = task.record, task.entry.payload["validators"]
+        reason = Reason.UNCHANGED if record.is_page else Reason.SITEMAP
+        finish_visit(task, reason, record, changed=False, validators=validators)
+        return message_for(task, fetched, "unchanged") if record.published else None
+
+    def _vanish(self, task: Task, fetched: Fetched, reason: Reason, event: str) -> Message | None:
+        """A page that is gone gets one more visit, in case that was a mistake."""
+        self._contents.disown(task)
+        finish_visit(task, reason, Record(), again=reason is Reason.GONE)
+        held = task.record.published or task.entry.flags & Flag.DIRTY
+        return message_for(task, fetched, event) if held else None
+
+    async def _fail(
+        self, task: Task, reason: Reason, error: str, transient: bool = False, wait: int = -1
+    ) -> None:
+        self._notices.seed_failed(task, error)
+        if transient and task.retry(wait / 1000 if wait >= 0 else None):
+            return
+        self._notices.failed(task, reason, error)
+        self._surveys.advance(task, None)
+        await self._end_example(task, None)
+        validators = task.entry.payload.get("validators")
+        again = task.record.is_page or transient
+        finish_visit(task, reason, task.record, validators=validators, again=again, error=error)
+
+    async def _end_example(self, task: Task, document: Document | None) -> None:
+        if task.entry.kind == Kind.EXAMPLE and self.scoring:
+            await self.scoring.store_example(task, document)

@@ -1,0 +1,76 @@
+"""A worker's progress lines and its closing summary."""
+
+import asyncio
+import logging
+import shlex
+from contextlib import suppress
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from streamspider.frontier.census import Census, take_census
+from streamspider.frontier.connection import Outage
+from streamspider.progress import counted, describe_obstacle, describe_queue, roughly, tally
+from streamspider.reasons import Reason
+
+if TYPE_CHECKING:
+    from streamspider.worker.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 5.0, 60.0
+_NEVER = 1e11
+
+
+async def log_progress(worker: "Worker") -> None:
+    """Often at first, then once a minute."""
+    pause, published, said_full = _FIRST_PAUSE, 0, False
+    while True:
+        await asyncio.sleep(pause)
+        with suppress(Outage):
+            census = await take_census(worker.frontier.partitions)
+            rate, published = (worker.published - published) / pause, worker.published
+            line = f"{counted(published, 'page')} ({rate:.1f}/s); {describe_queue(census)}."
+            if worker.outputs.trouble:
+                line += f" Waiting: {worker.outputs.trouble}"
+            elif not worker.dispatcher.downloads:
+                line += f" {describe_obstacle(census)}"
+            logger.info("%s", line.rstrip())
+            is_full = bool(census.awaiting_memory or worker.offerer.awaiting_memory)
+            if is_full and not said_full:
+                logger.warning(
+                    "Redis is nearly full: new URLs wait for room, and fetching goes on. "
+                    "Nothing is lost. Raise its maxmemory."
+                )
+            said_full = is_full
+        pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def log_summary(worker: "Worker", census: Census | None, started: float) -> None:
+    rules, seeding = worker.frontier.book.rules, worker.seeding
+    took, mine = f"{monotonic() - started:.1f}s", worker.dispatcher.finished
+    verb = "Finished" if worker.is_finished else "Stopped"
+    where = f" to {worker.outputs.describe()}" if worker.published else ""
+    logger.info(
+        "%s %s in %s: %s%s.", verb, rules.name, took, counted(worker.published, "page"), where
+    )
+    if census is None:
+        return
+    others = census.reasons.copy()
+    del others[Reason.FETCHED]
+    for state, heading in (("done", "Also fetched"), ("rejected", "Skipped"), ("failed", "Failed")):
+        if text := tally(others, state):
+            logger.info("%s, in the whole crawl: %s.", heading, text)
+    if census.queued or census.retrying or census.scheduled:
+        obstacle = describe_obstacle(census) if worker.is_finished else ""
+        line = f"Left for the next run: {describe_queue(census)}. {obstacle}"
+        logger.info("%s", line.rstrip())
+    elif worker.is_finished and not mine and not worker.had_peers and not seeding.queued:
+        due = seeding.soonest_due
+        if due is None:
+            why = "the crawl has no URLs queued"
+        elif due > _NEVER:
+            why = "the seeds have been crawled, and never expire"
+        else:
+            why = f"the seeds have been crawled, and do not expire for {roughly(due)}"
+        name = shlex.quote(rules.name)
+        logger.info("Nothing to do: %s. To start over: streamspider reset --name %s", why, name)

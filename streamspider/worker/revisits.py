@@ -1,0 +1,60 @@
+"""Finishing a task together with its record and, in continuous mode, its next visit."""
+
+import math
+import time
+
+from streamspider.frontier.entries import Entry, Flag
+from streamspider.frontier.offers import least_gap
+from streamspider.frontier.records import Record
+from streamspider.net.messages import Headers
+from streamspider.reasons import Reason
+from streamspider.strategies.revisit import next_visit
+from streamspider.worker.tasks import Task
+
+_LONGEST_VALIDATOR = 200
+_SHORTEST_GAP = 0.1
+
+
+def finish_visit(
+    task: Task,
+    reason: Reason,
+    record: Record,
+    *,
+    changed: bool | None = None,
+    validators: list[bytes] | None = None,
+    again: bool = True,
+    error: str = "",
+    waste: int = 1,
+) -> None:
+    """`changed` is None if the visit did not tell. With `again`, continuous mode comes back."""
+    entry, policy = task.entry, task.rule.policy
+    polled = entry.flags & Flag.POLL
+    least = least_gap(policy, entry.flags)
+    revisit, gap, history = None, least, task.record.history
+    if "survey" in entry.payload:
+        # Each survey submits other queries, so there is no earlier version to compare with.
+        task.finish(reason, error=error, waste=waste)
+        return
+    if (again or polled) and task.book.rules.mode == "continuous" and math.isfinite(least):
+        if changed is not None and not polled:
+            elapsed = time.time() - task.record.time / 1000 if task.record.time else 0
+            gap, history = next_visit(history, changed, max(elapsed, 0), least, policy.max_expire)
+        flags = polled | Flag.REVISIT | (entry.flags & Flag.DIRTY if changed is None else 0)
+        payload = {"validators": validators} if validators else {}
+        revisit = Entry(entry.target, entry.rule, entry.depth, entry.kind, flags, payload=payload)
+    worth_keeping = revisit or record.is_page or task.record.time
+    task.finish(
+        reason,
+        error=error,
+        record=record._replace(reason=reason, history=history) if worth_keeping else None,
+        revisit=revisit,
+        wait=max(gap, _SHORTEST_GAP) if revisit else 0,
+        waste=waste,
+    )
+
+
+def validators_of(headers: Headers) -> list[bytes] | None:
+    """The ETag and Last-Modified values, either of which may be empty."""
+    values = [headers.get(name, [b""])[-1] for name in (b"Etag", b"Last-Modified")]
+    values = [value if len(value) <= _LONGEST_VALIDATOR else b"" for value in values]
+    return values if any(values) else None

@@ -1,0 +1,136 @@
+"""Runs a scoring strategy over a page's links, and shares its example pages between workers."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from time import monotonic
+
+from streamspider.frontier.batch import MAX_OFFERS
+from streamspider.frontier.catalog import Catalog
+from streamspider.frontier.connection import Outage
+from streamspider.frontier.entries import MAX_PRIORITY, Flag, Kind, Mode, Offer
+from streamspider.frontier.offers import make_offer, screen
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.reasons import Reason
+from streamspider.rules import Rule
+from streamspider.strategies import Link, Page, Strategy
+from streamspider.web.document import Document
+from streamspider.web.urls import resolve
+from streamspider.worker.links import Links
+from streamspider.worker.offerer import Offerer
+from streamspider.worker.tasks import Task
+
+logger = logging.getLogger(__name__)
+
+_EXAMPLE_EXPIRE = 60_000
+
+
+class Scoring:
+    def __init__(
+        self, strategy: Strategy, links: Links, offerer: Offerer, catalog: Catalog
+    ) -> None:
+        self._strategy, self._links, self._offerer = strategy, links, offerer
+        self._catalog, self._book = catalog, links.book
+        self._missing = set(self._book.rules.focus.examples)
+        self._patience = monotonic() + self._book.rules.default.policy.give_up
+        self._examples_read = -1
+
+    def awaits_examples(self, task: Task) -> bool:
+        waits = self._missing and task.entry.kind in (Kind.PAGE, Kind.SITEMAP)
+        return bool(waits) and monotonic() < self._patience
+
+    async def catch_up(self, examples_stored: int) -> None:
+        """Learn the example pages that any worker has summarised, and ask for the others."""
+        if self._missing and examples_stored != self._examples_read:
+            stored, wanted = await self._catalog.examples(), self._book.rules.focus.examples
+            self._missing = set(wanted) - stored.keys()
+            self._strategy.learn([stored[url] for url in wanted if stored.get(url)])
+            if self._examples_read < 0:
+                self._offerer.offer([_example_offer(self._book, url) for url in self._missing])
+            self._examples_read = examples_stored
+
+    async def store_example(self, task: Task, document: Document | None) -> None:
+        """Without a document, the example could not be read, and nobody waits for it any longer."""
+        url = task.entry.payload["example"]
+        if document:
+            page = Page(task.url, document.title, document.text, 0, 1.0, ())
+            summary = self._strategy.summarise(page)
+        else:
+            logger.warning("The example page %s could not be read; going on without it", url)
+            summary = {}
+        while True:
+            with suppress(Outage):
+                return await self._catalog.store_example(url, summary)
+            await asyncio.sleep(0.25)
+
+    async def follow(self, task: Task, document: Document, fruitful: bool) -> float | None:
+        """Offer the page's links with their scores, and return the page's relevance."""
+        if document.nofollow:
+            anchors = []
+        elif self._strategy.needs_link_text:
+            anchors = document.anchors()
+        else:
+            anchors = [(href, "") for href in dict.fromkeys(document.hrefs)]
+        found: list[tuple[str | None, str]] = []
+        for start in range(0, len(anchors), MAX_OFFERS):
+            part = anchors[start : start + MAX_OFFERS]
+            found += [(resolve(href, document.base, document.charset), text) for href, text in part]
+            await asyncio.sleep(0)
+        is_seed = not (task.entry.depth or task.claim.score or task.entry.flags & Flag.REVISIT)
+        score = 1.0 if is_seed else task.claim.score
+        offers, relevance = self.offers(task, found, document.title, document.text, score, fruitful)
+        self._offerer.offer(list(offers.values()), task, refetchable=True)
+        return relevance
+
+    def offers(
+        self,
+        task: Task,
+        found: Iterable[tuple[str | None, str]],
+        title: str = "",
+        text: str = "",
+        score: float = 0.0,
+        fruitful: bool | None = None,
+    ) -> tuple[dict[str, Offer], float | None]:
+        texts: dict[str | None, list[str]] = {}
+        for url, link_text in found:
+            texts.setdefault(url, []).append(link_text)
+        texts.pop(task.url, None)
+        allowed: list[tuple[Link, Rule]] = []
+        for url, parts in texts.items():
+            rule = screen(self._book.rules, url, task.entry.depth + 1) if url else Reason.NOT_HTTP
+            if isinstance(rule, Reason):
+                self._offerer.skip(task, url, rule)
+            elif url:
+                allowed.append((Link(url, " ".join(dict.fromkeys(parts)).strip()), rule))
+
+        links = [link for link, _ in allowed]
+        scores = self._strategy.score(Page(task.url, title, text, task.entry.depth, score, links))
+        if len(scores.links) != len(links):
+            name = type(self._strategy).__name__
+            raise ValueError(f"{name} gave {len(scores.links)} scores for {len(links)} links")
+        mode = Mode.SUM if self._strategy.combine == "sum" else 0
+        offers = {}
+        for (link, rule), wanted in zip(allowed, scores.links, strict=True):
+            if wanted is None:
+                self._offerer.skip(task, link.url, Reason.OFF_TOPIC)
+            else:
+                offers[link.url] = self._links.link_offer(
+                    task, link.url, rule, fruitful, mode, score=float(wanted)
+                )
+        return offers, scores.relevance
+
+
+def _example_offer(book: Rulebook, url: str) -> Offer:
+    rule = book.rules.match(url)
+    return make_offer(
+        book,
+        url,
+        rule if rule and not rule.deny else book.rules.default,
+        0,
+        kind=Kind.EXAMPLE,
+        payload={"example": url},
+        key=b"example " + url.encode(),
+        priority=MAX_PRIORITY + 1,
+        mode=Mode.UNCAPPED,
+    )._replace(expire=_EXAMPLE_EXPIRE)

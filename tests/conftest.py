@@ -1,0 +1,43 @@
+import itertools
+
+import pytest
+
+from tests.support.crawling import Crawling
+from tests.support.servers import RedisServer
+from tests.support.site import Site
+
+
+@pytest.fixture
+def new_site():
+    """Makes sites, each on a loopback address of its own unless one is given."""
+    sites, addresses = [], (f"127.0.1.{n}" for n in itertools.count(1))
+
+    def make(address=None, **options):
+        sites.append(Site(address or next(addresses), **options))
+        return sites[-1]
+
+    yield make
+    for site in sites:
+        site.stop()
+
+
+@pytest.fixture
+def site(new_site):
+    return new_site("127.0.0.1")
+
+
+@pytest.fixture
+def crawl(tmp_path):
+    crawling = Crawling(tmp_path)
+    yield crawling
+    crawling.close()
+    for process in crawling.processes:
+        print(process.log)
+
+
+@pytest.fixture
+def redis_server(tmp_path, crawl):
+    """A Redis of the test's own, which `crawl` then uses."""
+    with RedisServer(tmp_path / "redis") as server:
+        crawl.env["REDIS_URL"] = server.url
+        yield server
