@@ -10,11 +10,12 @@ from pathlib import Path
 from tests.support.servers import wait_until
 
 ROOT = Path(__file__).parents[2]
-_DEPLOYMENT = ("REDIS_", "RABBITMQ_", "STREAMSPIDER_", "SCRAPY_")
+# Without cached bytecode, each worker would take twice as long to start.
+_UNWANTED = ("REDIS_", "RABBITMQ_", "STREAMSPIDER_", "SCRAPY_", "PYTHONDONTWRITEBYTECODE")
 
 
 def clean_environment():
-    return {name: value for name, value in os.environ.items() if not name.startswith(_DEPLOYMENT)}
+    return {name: value for name, value in os.environ.items() if not name.startswith(_UNWANTED)}
 
 
 def toml(values):
