@@ -1,0 +1,1 @@
+"""Crawl files. Wheels and eggs carry this folder as the package `streamspider.whitelists`."""
