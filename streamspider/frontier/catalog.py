@@ -1,17 +1,20 @@
 """What a crawl stores outside its partitions: its format, its rules and its workers."""
 
+import secrets
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import orjson
 
-from streamspider.errors import ServerError
+from streamspider.errors import InputError, ServerError
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.rulebook import Rulebook
 from streamspider.rules import Rules
 
 FORMAT = 1
 WORKER_LIFETIME = 5.0  # seconds without a beat, after which a worker no longer counts as running
+_IMPORT_HOLD = 30.0
 _INDEX = "ss:{:index}:"  # no crawl can have this tag: names have no colon
 
 
@@ -27,14 +30,29 @@ async def crawl_names(connection: Connection) -> list[str]:
     return sorted(name.decode() for name in await connection.command("SMEMBERS", _INDEX + "names"))
 
 
+def _fields(rules: Rules, numbers: dict[str, int], partitions: int) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "partitions": partitions,
+        "rules": rules.dumps(),
+        "numbers": orjson.dumps(numbers),
+    }
+
+
 class Catalog:
     def __init__(self, connection: Connection, name: str) -> None:
         self.connection, self.name = connection, name
         self.prefix = f"ss:{{{name}}}:"
+        self._holder, self._held_at = secrets.token_hex(8), 0.0
 
     async def read(self) -> tuple[Rulebook, int] | None:
         """The rules and the number of partitions, if the crawl exists."""
         stored = await self.connection.command("HGETALL", self.prefix + "crawl")
+        if b"importing" in stored:
+            raise InputError(
+                f"The crawl {self.name!r} is being imported. If that import was interrupted, "
+                "run it again."
+            )
         if b"format" not in stored:
             return None
         if int(stored[b"format"]) > FORMAT:
@@ -66,18 +84,22 @@ class Catalog:
     ) -> int:
         """Returns the new version, or 0 if the stored one is not `expected`."""
         await self._write(_INDEX, ("SADD", "names", self.name))
-        fields = {
-            "format": FORMAT,
-            "partitions": partitions,
-            "rules": rules.dumps(),
-            "numbers": orjson.dumps(numbers),
-        }
+        fields = _fields(rules, numbers, partitions)
         arguments = {"expected": expected, "fields": fields, "digest": rules.digest}
         return int(await self.connection.run("apply", self.prefix, arguments, replicated=True))
 
     async def has_had(self, rules: Rules) -> bool:
         key = self.prefix + "history"
         return await self.connection.command("ZSCORE", key, rules.digest) is not None
+
+    async def history(self) -> dict[str, int]:
+        """The digests of the rules that the crawl has had, each with its last version."""
+        stored = await self.connection.command(
+            "ZRANGE", self.prefix + "history", 0, -1, "WITHSCORES"
+        )
+        return {
+            digest.decode(): int(at) for digest, at in zip(stored[::2], stored[1::2], strict=True)
+        }
 
     async def pulse(self) -> Pulse:
         return await self._beat({})
@@ -118,6 +140,42 @@ class Catalog:
         keys = ("crawl", "history", "workers", "details", "examples")
         await self._write(self.prefix, *(("UNLINK", key) for key in keys))
         await self._write(_INDEX, ("SREM", "names", self.name))
+
+    async def delete_partitions(self) -> None:
+        """Remove the keys of every partition, however many there were."""
+        await self.connection.delete_matching(f"ss:{{{self.name}:*")
+
+    async def hold_for_import(self) -> None:
+        self._held_at = time.monotonic()
+        arguments = {"holder": self._holder, "lifetime": int(_IMPORT_HOLD * 1000)}
+        answer = await self.connection.run("hold", self.prefix, arguments, replicated=True)
+        if answer == b"exists":
+            raise InputError(
+                f"Redis at {self.connection.address} already has a crawl named {self.name!r}. "
+                "Import under another name, or delete that crawl first."
+            )
+        if answer == b"busy":
+            raise InputError(
+                f"Another import of {self.name!r} is running. If it was killed, try again in "
+                f"{_IMPORT_HOLD:.0f} seconds."
+            )
+
+    async def keep_holding(self) -> None:
+        if time.monotonic() > self._held_at + _IMPORT_HOLD / 10:
+            await self.hold_for_import()
+
+    async def end_import(self, book: Rulebook, partitions: int, history: dict[str, int]) -> None:
+        """The rules keep their version: the seen set's times are compared with it."""
+        await self.hold_for_import()
+        await self._write(_INDEX, ("SADD", "names", self.name))
+        fields = _fields(book.rules, book.numbers, partitions)
+        fields |= {"version": book.version, "epoch": time.time_ns() // 1_000_000}
+        await self._write(
+            self.prefix,
+            *(("HSET", "crawl", name, value) for name, value in fields.items()),
+            *(("ZADD", "history", version, digest) for digest, version in history.items()),
+            ("HDEL", "crawl", "importer", "importing"),
+        )
 
     async def _beat(self, arguments: dict[str, Any]) -> Pulse:
         version, epoch, resetting, examples, reports = await self.connection.run(

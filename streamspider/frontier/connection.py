@@ -138,6 +138,17 @@ class Connection:
             node = await self._node_for(key)
             return await node.client.execute_command(name, key, *arguments)  # type: ignore[no-untyped-call]
 
+    async def delete_matching(self, pattern: str) -> None:
+        with self._translated():
+            for node in self.masters:
+                cursor = None
+                while cursor != 0:
+                    cursor, keys = await node.client.scan(cursor or 0, pattern, 1000)
+                    pipeline = node.client.pipeline(transaction=False)
+                    for key in keys:
+                        pipeline.unlink(key)
+                    await pipeline.execute()
+
     async def listen(self, channel: str) -> AsyncIterator[str | None]:
         """Yield None once subscribed, then each message, until the connection fails."""
         with self._translated():

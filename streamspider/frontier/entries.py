@@ -13,6 +13,7 @@ from streamspider.web.domains import registered_domain
 from streamspider.web.urls import canonical, host_of
 
 FINGERPRINT_SIZE = 9
+SHARDS = 256
 MAX_DEPTH = 0xFFFF
 MAX_PRIORITY = 30_000
 ROBOTS_PRIORITY = 32_000

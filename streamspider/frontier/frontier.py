@@ -89,12 +89,15 @@ class Frontier:
                 results += zip(part, finished.answers[0], strict=True)
         return results
 
-    async def is_finished(self, ignoring: Sequence[str] = ()) -> bool:
-        """Whether nothing is left that keeps a crawl in mode `once` open."""
+    async def is_finished(self, ignoring: Sequence[str] = (), epoch: int | None = None) -> bool:
+        """Whether nothing is left that keeps a crawl in mode `once` open.
+
+        A crawl that has left `epoch` is empty because it was reset or lost, and is not finished.
+        """
 
         async def is_settled() -> bool:
             pulse = await self.catalog.pulse()
             seeding = any(w["seeding"] and w["id"] not in ignoring for w in pulse.workers)
-            return not (seeding or pulse.resetting)
+            return not (seeding or pulse.resetting) and epoch in (None, pulse.epoch)
 
         return await is_settled() and await is_drained(self.partitions) and await is_settled()

@@ -112,14 +112,23 @@ class Partition:
             book, "permit", lease=milliseconds(book.rules.lease), **arguments
         )
 
-    async def reconcile(self, worker: str, tokens: Collection[int]) -> list[int]:
-        """Return what the worker does not know it holds. The result is what it has lost."""
-        return list(await self.run("reconcile", worker=worker, tokens=list(tokens), announce=True))
+    async def reconcile(
+        self, worker: str, tokens: Collection[int], last_token: int = 2**53
+    ) -> list[int]:
+        """Return what the worker does not know it holds. The result is what it has lost.
+
+        Tokens after `last_token` are left alone: they were asked for while this call was under way.
+        """
+        arguments = {"worker": worker, "tokens": list(tokens), "last_token": last_token}
+        while True:
+            lost, more = await self.run("reconcile", replicated=True, **arguments)
+            if not more:
+                return list(lost)
 
     async def sweep(self, idle: float, pause: float) -> int:
         return int(await self.run("sweep", idle=milliseconds(idle), pause=milliseconds(pause)))
 
-    async def robots_texts(self, origins: Sequence[str]) -> list[bytes]:
+    async def robots_texts(self, origins: Sequence[str | bytes]) -> list[bytes]:
         return [body or b"" for body in await self.command("HMGET", "robots", *origins)]
 
     async def is_leased(self, origin: str, target: str) -> bool:

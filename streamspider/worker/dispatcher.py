@@ -52,7 +52,7 @@ class Dispatcher:
         self.has_peers = False
         self.suspended = False
         self.outage: Outage | None = None
-        self.reconnections = 0
+        self.era = 1  # ends whenever Redis may have gone back to an earlier state
         self.activity = 0  # moves with every claim and every offer
         self.became_idle = asyncio.Event()
 
@@ -176,13 +176,18 @@ class Dispatcher:
     def note_outage(self, caller: object, outage: Outage) -> None:
         if not self._cut_off:
             logger.warning("%s. Waiting for it; nothing is lost.", str(outage).rstrip("."))
-        self._cut_off.add(caller)
+        if caller not in self._cut_off:
+            self._cut_off.add(caller)
+            self.begin_era()
         self.outage = outage
+
+    def begin_era(self) -> None:
+        """Stop relying on what Redis has confirmed: a crash may have lost its last writes."""
+        self.era += 1
 
     def note_contact(self, caller: object) -> None:
         if caller in self._cut_off:
             self._cut_off.remove(caller)
-            self.reconnections += 1
             if not self._cut_off:
                 self.outage = None
                 logger.info("Redis is back; carrying on.")

@@ -5,7 +5,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from streamspider.frontier.connection import Outage
-from streamspider.frontier.entries import Offer, Outcome, Release
+from streamspider.frontier.entries import Offer, Outcome, Release, Verdict
 from streamspider.frontier.partition import Partition
 from streamspider.frontier.rulebook import Rulebook
 from streamspider.reasons import Reason
@@ -137,7 +137,8 @@ class Lane:
         if self._sending:
             await self._finish(self._sending)
         if self._unsure:
-            for token in await self.partition.reconcile(self._dispatcher.worker, self._tokens):
+            worker = self._dispatcher.worker
+            for token in await self.partition.reconcile(worker, self._tokens, self._last_token):
                 self._leased.discard(token)
                 if token in self.permits:
                     self.permits[token].interrupt()
@@ -149,6 +150,11 @@ class Lane:
 
     async def _finish(self, parcel: Parcel) -> None:
         dispatcher, batch = self._dispatcher, parcel.batch
+        for index, outcome in enumerate(batch.outcomes):
+            task = self.tasks[outcome.token]
+            if 0 < task.linked_in < dispatcher.era and outcome.verdict == Verdict.DONE:
+                # Redis may have lost its links since, and only the page can give them again.
+                batch.outcomes[index] = task.start_again()
         try:
             finished = await self.partition.finish(
                 dispatcher.frontier.book, dispatcher.worker, batch, announce=False

@@ -77,6 +77,7 @@ class Offerer:
             if not left and not stored.done():
                 stored.set_result(None)
             if task:
+                task.linked_in = task.linked_in or self._dispatcher.era
                 task.unhold()
 
         def again(lane: Lane, part: list[Offer]) -> None:

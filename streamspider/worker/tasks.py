@@ -118,6 +118,7 @@ class Task(Interruptible):
         "fingerprint",
         "is_closed",
         "is_published",
+        "linked_in",
         "outcome",
         "permit",
         "record",
@@ -135,6 +136,7 @@ class Task(Interruptible):
         self.rule: Rule = book.rule_numbered(self.entry.rule) or book.rules.default
         self.outcome: Outcome | None = None
         self.is_closed = self.is_published = False
+        self.linked_in = 0  # the era in which Redis confirmed the first of its links
         self._holds = 1
 
     def hold(self) -> None:
@@ -182,6 +184,13 @@ class Task(Interruptible):
             next_entry=entry.pack() if entry else self.claim.entry,
             priority=self.claim.priority if priority is None else priority,
         )
+
+    def start_again(self) -> Outcome:
+        """Replace the outcome, so that the URL is fetched and published once more."""
+        entry = Entry.unpack(self.claim.entry)
+        self.hand_back(replace(entry, flags=entry.flags | Flag.DIRTY))
+        assert self.outcome
+        return self.outcome
 
     def postpone(self, seconds: float, why: str) -> None:
         """Hand the URL back unsent, and leave its whole origin alone for a moment."""

@@ -4,7 +4,9 @@
 --include base
 local key = prefix .. 'crawl'
 local version = tonumber(call('HGET', key, 'version')) or 0
-if version ~= args.expected then return cmsgpack.pack(false) end
+if version ~= args.expected or call('HEXISTS', key, 'importing') == 1 then
+  return cmsgpack.pack(false)
+end
 if version == 0 then call('HSET', key, 'epoch', now) end
 version = max(version + 1, now)
 for field, value in pairs(args.fields) do call('HSET', key, field, value) end

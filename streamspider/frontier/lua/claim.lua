@@ -14,9 +14,8 @@ local claims, recalls, soonest = {}, {}, UNTIL_RELEASE
 local function each_due(zset, action)
   local _, time = first_of(zset)
   if time and time <= now + 1 then
-    for _, member in ipairs(call('ZRANGEBYSCORE', prefix .. zset, '-inf', now, 'LIMIT', 0, BATCH)) do
-      action(member, zset)
-    end
+    local due = call('ZRANGEBYSCORE', prefix .. zset, '-inf', now, 'LIMIT', 0, BATCH)
+    for _, member in ipairs(due) do action(member, zset) end
   end
 end
 
@@ -56,8 +55,9 @@ local function grant(name, entry, place, fingerprint, lineage)
   take_permit(args.worker, token, name, rule)
   take_lease(args.worker, token, name, entry, place)
   local record = fingerprint and table_get('records', fingerprint) or ''
-  claims[#claims + 1] =
-    {token, name, origin.domain, entry, place, score_at(place), lineage, origin.robots or '', record}
+  claims[#claims + 1] = {
+    token, name, origin.domain, entry, place, score_at(place), lineage, origin.robots or '', record,
+  }
 end
 
 -- Takes one step for an origin. Returns a time if its head entry has to wait until then.
@@ -77,7 +77,9 @@ local function serve_origin(name, site)
   end
   local time = admission(name, rule_of(entry))
   -- A request from outside the queue is waiting for this site's next permit.
-  if kind_of(entry) ~= Kind.ROBOTS then time = max(time, site_named(origin.domain).reserved or 0) end
+  if kind_of(entry) ~= Kind.ROBOTS then
+    time = max(time, site_named(origin.domain).reserved or 0)
+  end
   if time > now then return time end
   grant(name, entry, place, fingerprint, lineage)
 end

@@ -1,8 +1,9 @@
 -- Makes Redis agree with a worker about what it holds, after a lost reply or a failover.
--- Arguments: worker, tokens (all that the worker knows of).
--- Result: the tokens under which Redis has nothing.
+-- Arguments: worker, tokens (all that the worker knows of), last_token (the last it asked under).
+-- Result: the tokens under which Redis has nothing; whether more is left to take back.
 --include leases
-local held, known, lost = {}, {}, {}
+local BATCH = 256
+local held, known, lost, taken = {}, {}, {}, 0
 for _, hash in ipairs({'leases:', 'permits:'}) do
   for _, token in ipairs(call('HKEYS', prefix .. hash .. args.worker)) do
     held[tonumber(token)] = true
@@ -13,6 +14,9 @@ for _, token in ipairs(args.tokens) do
   if not held[token] then lost[#lost + 1] = token end
 end
 for token in pairs(held) do
-  if not known[token] then take_back(args.worker, token, false) end
+  if not known[token] and token <= args.last_token and taken < BATCH then
+    take_back(args.worker, token, false)
+    taken = taken + 1
+  end
 end
-return commit(lost, args.announce)
+return commit({lost, taken == BATCH}, taken > 0)

@@ -32,7 +32,8 @@ local function admission(name, rule)
   end
   if limits.limitation >= 0 then
     if site.open >= limits.limitation then return UNTIL_RELEASE, Reason.LIMIT end
-    wait(window_opens(site.window or '', limits.limitation - site.open, limits.interval), Reason.LIMIT)
+    local places = limits.limitation - site.open
+    wait(window_opens(site.window or '', places, limits.interval), Reason.LIMIT)
   end
   if limits.delay > 0 then wait(gap_ends(site, limits.delay), Reason.DELAY) end
   if origin.crawl_delay then

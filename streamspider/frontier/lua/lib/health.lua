@@ -7,7 +7,8 @@ local function set_failing(origin, failing)
   if failing ~= (origin.backoffs ~= nil) then
     local domain = site_named(origin.domain)
     local count = (domain.failing or 0) + (failing and 1 or -1)
-    domain.failing, domain.troubled = count > 0 and count or nil, count > 0 and domain.troubled or nil
+    domain.failing = count > 0 and count or nil
+    domain.troubled = domain.failing and domain.troubled
   end
 end
 

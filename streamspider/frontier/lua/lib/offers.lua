@@ -22,7 +22,9 @@ local function raise(offer, entry_start)
   local plain = entry_start .. offer[ENTRY]:sub(5)
   for _, entry in ipairs({plain, keyed(plain, offer[FINGERPRINT])}) do
     local place = call('ZSCORE', queue_key(offer[ORIGIN], entry), entry)
-    if place then return push(offer[ORIGIN], offer[DOMAIN], entry, improved(tonumber(place), offer)) end
+    if place then
+      return push(offer[ORIGIN], offer[DOMAIN], entry, improved(tonumber(place), offer))
+    end
   end
 end
 

@@ -43,7 +43,8 @@ local function has_room(site) return site.queued <= site.overflow end
 
 local function resize(name, entry, change)
   local origin = origins[name]
-  local site, size = site_named(origin.domain), has_flag(entry, Flag.REVISIT) and 'revisits' or 'found'
+  local site = site_named(origin.domain)
+  local size = has_flag(entry, Flag.REVISIT) and 'revisits' or 'found'
   origin[size], site.queued = origin[size] + change, site.queued + change
   state.queued, state.changes = state.queued + change, state.changes + 1
   if site.overflow and has_room(site) then
@@ -121,6 +122,7 @@ local function commit(reply, announce)
   settle()
   save_records()
   save_state()
-  if announce then call('PUBLISH', args.channel, prefix) end
+  -- Access rules may forbid channels. Workers then find the work when they next poll.
+  if announce then redis.pcall('PUBLISH', args.channel, prefix) end
   return cmsgpack.pack(reply or {})
 end
