@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import importlib
+import os
 import pkgutil
+import sys
 from typing import TYPE_CHECKING
 
 from streamspider.errors import InputError
@@ -34,15 +37,17 @@ def load_strategy(name: str, focus: Focus) -> Strategy | None:
             f"Unknown strategy {name!r}.{hint} Use {', '.join(BUILT_IN)}, "
             "or an import path such as mypackage.MyStrategy."
         )
+    if name not in BUILT_IN:
+        _search_working_folder()
     try:
         found = pkgutil.resolve_name(path)
     except Exception as error:  # Importing runs the user's code, which may raise anything.
         raise InputError(
             f"Cannot import strategy {name!r} ({type(error).__name__}: {error}). "
-            "Its module must be installed, or on PYTHONPATH, for every worker."
+            "Every worker needs its module: installed, in the working folder or on PYTHONPATH."
         ) from error
     if not (isinstance(found, type) and issubclass(found, Strategy)):
-        raise InputError(f"{name!r} is not a subclass of streamspider.strategies.Strategy.")
+        raise InputError(f"{name!r} is not a subclass of streamspider.Strategy.")
     if found.score is Strategy.score:
         raise InputError(f"Strategy {name!r} must define score(self, page).")
     if found.combine not in ("max", "sum"):
@@ -51,3 +56,10 @@ def load_strategy(name: str, focus: Focus) -> Strategy | None:
         return found(focus)
     except TypeError as error:
         raise InputError(f"Cannot build strategy {name!r} from a focus: {error}") from error
+
+
+def _search_working_folder() -> None:
+    # Last, so that no file there can stand in for an installed module.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()  # The module may be newer than this worker.

@@ -7,6 +7,8 @@ from urllib.parse import unquote_plus
 
 from xxhash import xxh3_64_intdigest as fingerprint
 
+from streamspider.web.document import Document
+from streamspider.web.terse import counted_links
 from streamspider.web.traps import (
     CALENDAR,
     ITEM_WORDS,
@@ -31,6 +33,8 @@ PROSE_LINES, PROSE_LENGTH = 3, 160
 NUMBERED_PAGES = 2_500
 #: After so many of those, 2026 is one more number rather than a year.
 SERIES = 20
+#: The numbers in a terse page's links may be this many times the count of such pages so far.
+REACH = 50
 
 _DATE_WORDS = frozenset(
     re.findall(
@@ -83,6 +87,11 @@ class Novelty:
         self._table = array("H", [0]) * SLOTS
         self._numbered = array("I", [0]) * 65_521
 
+    def is_worthwhile(self, document: Document) -> bool:
+        """Whether the page is fruitful, or one of the terse pages of a site that counts them."""
+        url = document.url
+        return self.is_fruitful(url, document.title, document.text) or self._is_counted(document)
+
     def is_fruitful(self, url: str, title: str, text: str) -> bool:
         """Whether the page says anything that no other URL of its origin has said.
 
@@ -107,6 +116,21 @@ class Novelty:
             return False
         plain = without_tokens(link)
         return plain != link and not self._add(fingerprint(_encode(plain)))
+
+    def _is_counted(self, document: Document) -> bool:
+        links, url = counted_links(document), document.url
+        if links is None:
+            return False
+        site = fingerprint(_encode(url[: url.find("/", 8)]))
+        shapes = {shape for shape, _ in links}
+        new_shapes = [each for each in shapes if self._add(fingerprint(_encode(each), site + 3))]
+        count = self._lookalikes(site + 3, b"", 0)
+        highest = max((number for _, number in links), default=0)
+        if new_shapes or highest > REACH * (count + SERIES) or (highest and count >= NUMBERED_PAGES):
+            return False
+        self._lookalikes(site + 3, b"", bool(highest))
+        self._add(fingerprint(_encode(url), site + 1))
+        return True
 
     def _add(self, mark: int) -> bool:
         """Remember a fingerprint, and tell whether it was new."""

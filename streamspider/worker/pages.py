@@ -8,6 +8,7 @@ from streamspider.reasons import Reason
 from streamspider.web.article import extract
 from streamspider.web.document import Document
 from streamspider.web.novelty import Novelty
+from streamspider.web.traps import without_tokens
 from streamspider.web.urls import canonical
 from streamspider.worker.contents import Contents
 from streamspider.worker.fetching import Fetched
@@ -34,10 +35,8 @@ class Pages:
         self._contents, self._novelty, self._offerer = contents, novelty, offerer
 
     async def read(self, task: Task, fetched: Fetched, document: Document) -> Message | None:
-        policy, old = task.rule.policy, task.record
-        fruitful = not policy.traps or self._novelty.is_fruitful(
-            task.url, document.title, document.text
-        )
+        old = task.record
+        fruitful = not task.rule.policy.traps or await self._is_fruitful(task, document)
         relevance = await self._follow(task, document, fruitful)
         if task.entry.flags & Flag.RELINK:
             task.finish(Reason.UNPUBLISHED)
@@ -67,6 +66,24 @@ class Pages:
         )
         return message
 
+    async def _is_fruitful(self, task: Task, document: Document) -> bool:
+        if not self._novelty.is_worthwhile(document):
+            return False
+        # Under another session id, another worker may have had this page. Asking delays the
+        # page's links, so it is done only where the URL may hold one.
+        plain = without_tokens(task.url)
+        if plain == task.url or _withheld(task, document, None):
+            return True
+        first = await self._original(task, document)
+        return first is None or without_tokens(first) != plain
+
+    async def _original(self, task: Task, document: Document) -> str | None:
+        """The other URL at which this content was first seen, if any."""
+        if not document.has_text:
+            return None
+        first = await self._contents.first_url(document.digest, task.url)
+        return None if first == task.url or canonical(first) == canonical(task.url) else first
+
     async def _follow(self, task: Task, document: Document, fruitful: bool) -> float | None:
         policy, relevance = task.rule.policy, None
         if self._scoring:
@@ -90,10 +107,8 @@ class Pages:
     ) -> None:
         if relevance is not None:
             message["relevance"] = round(relevance, 4)
-        if document.has_text:
-            first = await self._contents.first_url(document.digest, task.url)
-            if first != task.url and canonical(first) != canonical(task.url):
-                message["duplicate_of"] = first
+        if original := await self._original(task, document):
+            message["duplicate_of"] = original
         if task.rule.policy.text:
             article = await asyncio.to_thread(extract, document.html, task.url)
             message |= {"title": article.title, "language": article.language, "text": article.text}

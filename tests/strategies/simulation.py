@@ -2,7 +2,6 @@
 
 from collections import Counter, deque
 from functools import cache
-from pathlib import Path
 
 from streamspider.strategies import Link, Page
 from streamspider.strategies.survey import Survey
@@ -13,7 +12,6 @@ from streamspider.web.traps import TRAP_BUDGET, TRUSTED, lineage, trap_in_url
 from streamspider.web.urls import canonical, resolve
 
 ORIGIN = "http://site.test"
-PYTHON_DOCS = Path("/usr/share/doc/python3.11/html")
 
 
 def fetch(site, url):
@@ -68,7 +66,7 @@ def crawl_by_score(pages, strategy, lag=0, limit=None):
 
 
 def crawl_with_budgets(read, seed, workers=1, limit=6_000):
-    """URLs fetched first in first out. `read` gives a URL's title, text and links, or None."""
+    """URLs fetched first in first out. `read` gives a URL's document, or None, and its links."""
     novelties = [Novelty() for _ in range(workers)]
     queue, lineages = deque([seed]), {canonical(seed): TRUSTED}
     fetched, dropped, waste = [], set(), Counter()
@@ -80,8 +78,8 @@ def crawl_with_budgets(read, seed, workers=1, limit=6_000):
             continue
         novelty = novelties[len(fetched) % workers]
         fetched.append(url)
-        title, text, links = page = read(url) or ("", "", [])
-        fruitful = any(page) and novelty.is_fruitful(url, title, text)
+        document, links = read(url)
+        fruitful = bool(document) and novelty.is_worthwhile(document)
         if own != TRUSTED:
             waste[own] = max(waste[own] + (-1 if fruitful else 1), 0)
         for link in links:

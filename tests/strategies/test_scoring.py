@@ -1,20 +1,18 @@
 import math
 import re
-from pathlib import Path
 
 import pytest
 
 from streamspider.rules import Focus
 from streamspider.strategies import Link, Page, load_strategy
 from streamspider.strategies.focused import OFF_TOPIC_PAGES
-from tests.strategies.simulation import ORIGIN, PYTHON_DOCS, crawl_by_score, pagerank, read_folder
-
-DEBIAN_REFERENCE = Path("/usr/share/debian-reference")
+from tests.strategies.simulation import ORIGIN, crawl_by_score, pagerank, read_folder
+from tests.support.documentation import debian_reference, python_docs
 
 
 @pytest.fixture
 def docs():
-    return read_folder(PYTHON_DOCS, "index.html")
+    return read_folder(python_docs(), "index.html")
 
 
 def focused(keywords):
@@ -28,7 +26,7 @@ def page(text="", links=(), score=1.0):
 
 
 def chapter(name):
-    contents = (PYTHON_DOCS / "library" / f"{name}.html").read_text("utf-8")
+    contents = (python_docs() / "library" / f"{name}.html").read_text("utf-8")
     files = re.findall(r'toctree-l1"><a class="reference internal" href="([^"#]+)"', contents)
     return sorted(f"{ORIGIN}/library/{file}" for file in files)
 
@@ -74,7 +72,7 @@ def test_example_pages_stand_in_for_keywords(docs):
     [("软件包管理", "ch02"), ("网络设置", "ch05"), ("国际化 本地化", "ch08"), ("数据转换", "ch11")],
 )
 def test_chinese_keywords_lead_straight_to_their_chapter(keywords, file):
-    book = read_folder(DEBIAN_REFERENCE, "index.zh-cn.html", ".zh-cn.html")
+    book = read_folder(debian_reference(), "index.zh-cn.html", ".zh-cn.html")
     assert f"{ORIGIN}/{file}.zh-cn.html" in crawl_by_score(book, focused(keywords), limit=3)
 
 

@@ -6,12 +6,12 @@ import re
 import sqlite3
 import threading
 from functools import cache
-from pathlib import Path
 from pydoc_data.topics import topics
 from urllib.parse import parse_qsl
 
+from tests.support.documentation import debian_reference
+
 RESULTS = 20
-CHINESE_BOOK = Path("/usr/share/debian-reference")
 SHELVES = ["art", "law", "maps", "music", "plays", "poems", "science", "sport", "tales", "travel"]
 CHINESE_SHELVES = ["艺术", "法律", "地图", "音乐", "戏剧", "诗歌", "科学", "体育", "故事", "旅行"]
 
@@ -28,7 +28,8 @@ def english_texts():
 @cache
 def chinese_texts():
     """Passages of 24 characters from the Debian Reference (package debian-reference-zh-cn)."""
-    book = "".join(path.read_text("utf-8") for path in sorted(CHINESE_BOOK.glob("ch*.zh-cn.html")))
+    chapters = sorted(debian_reference().glob("ch*.zh-cn.html"))
+    book = "".join(path.read_text("utf-8") for path in chapters)
     text = "".join(re.findall("[一-龥，。]+", book))
     passages = sorted({text[at : at + 24] for at in range(0, len(text) - 24, 24)})
     return random.Random(0).sample(passages, 1000)

@@ -66,6 +66,33 @@ def beside_real_pages(entries, trap, items=200, chain=50, paged=False):
     return site, real
 
 
+TERSE_TEXTS = ["", "<h1>{target}</h1>", "<p>Node {n}</p>"]
+
+
+def terse_tree(url, size, fanout, text):
+    """A real site of pages that say next to nothing, and its targets.
+
+    `url` may use a page's number `n`, its `level` and `index` there, or its `trail` of turns.
+    """
+    places = [(0, 0, "")]
+    for n in range(1, size):
+        parent, turn = divmod(n - 1, fanout)
+        level, index, trail = places[parent]
+        places.append((level + 1, index * fanout + turn, f"{trail[-40:]}/{turn}"))
+    targets = [url.format(n=n, level=a, index=b, trail=c) for n, (a, b, c) in enumerate(places)]
+    targets[0] = "/"
+    number_of = {target: n for n, target in enumerate(targets)}
+
+    def site(target):
+        if target not in number_of:
+            return NOT_FOUND
+        n = number_of[target]
+        links = [*targets[n * fanout + 1 : n * fanout + fanout + 1], "/"]
+        return page("", text.format(target=target, n=n), [(link, "") for link in links])
+
+    return site, set(targets)
+
+
 def years(url, text):
     def trap(target):
         year = numbers(target)[-1]
@@ -156,12 +183,12 @@ def sessions(url, token, pages=40):
     return [url.format(page="wiki0", session=token(rng))], trap
 
 
-def catch_all(text, links):
+def catch_all(text, links, title="Oops"):
     """Answers 200 to anything. `links` takes the target and a random generator."""
 
     def trap(target):
         rng = random.Random(target)
-        return page("Oops", text.format(target=target, token=hexadecimal(rng)), links(target, rng))
+        return page(title, text.format(target=target, token=hexadecimal(rng)), links(target, rng))
 
     return ["/any/thing/"], trap
 
@@ -222,6 +249,16 @@ TRAPS = {
     ),
     "random numbers": lambda: catch_all(
         "<h1>{target}</h1>", lambda target, rng: [f"/x/{rng.randrange(10**6)}" for _ in range(5)]
+    ),
+    "counted links": lambda: catch_all(
+        "<p>This page has moved elsewhere.</p>",
+        lambda target, rng: [f"/x/{2 * sum(numbers(target)) + n}" for n in (1, 2)],
+    ),
+    "bare random numbers": lambda: catch_all(
+        "", lambda target, rng: [f"/x/{rng.randrange(10**6)}" for _ in range(3)], title=""
+    ),
+    "bare growing paths": lambda: catch_all(
+        "<h1>{target}</h1>", lambda target, rng: [f"{target}{n}/" for n in range(3)], title=""
     ),
     "echoing links": lambda: catch_all(
         ECHO, lambda target, rng: [(f"{target}{n}", f"{target}{n}") for n in range(3)]

@@ -3,22 +3,13 @@ import re
 import pytest
 
 from streamspider.web.traps import TRUSTED, lineage, lineage_shape, trap_in_url
-from tests.strategies.simulation import (
-    ORIGIN,
-    PYTHON_DOCS,
-    crawl_with_budgets,
-    fetch,
-    read_folder,
-)
-from tests.support.traps import TRAPS, beside_real_pages
+from tests.strategies.simulation import ORIGIN, crawl_with_budgets, fetch
+from tests.support.traps import TERSE_TEXTS, TRAPS, beside_real_pages, terse_tree
 
 
 def crawl(site, workers):
-    def read(url):
-        document, links = fetch(site, url)
-        return document and (document.title, document.text, links)
-
-    return {url.removeprefix(ORIGIN) for url in crawl_with_budgets(read, f"{ORIGIN}/", workers)}
+    fetched = crawl_with_budgets(lambda url: fetch(site, url), f"{ORIGIN}/", workers)
+    return {url.removeprefix(ORIGIN) for url in fetched}
 
 
 @pytest.mark.parametrize(
@@ -116,11 +107,22 @@ def test_every_page_behind_session_ids_is_fetched(name):
     assert len(set(re.findall(r"wiki\d+", " ".join(crawl(site, workers=3))))) == 40
 
 
-def test_a_real_site_loses_no_page():
-    pages = read_folder(PYTHON_DOCS, "index.html")
+@pytest.mark.parametrize("text", TERSE_TEXTS)
+@pytest.mark.parametrize(
+    ("url", "size", "fanout", "workers"),
+    [
+        ("/n/{n}", 600, 1, 1),
+        ("/n/{n}", 4000, 2, 1),
+        ("/p/{level}/{index}.html", 1500, 3, 4),
+        ("/t{trail}", 781, 5, 1),
+        ("/view?id={n}", 1200, 10, 2),
+    ],
+)
+def test_a_numbered_tree_of_terse_pages_is_fetched_whole(url, size, fanout, workers, text):
+    site, real = terse_tree(url, size, fanout, text)
+    assert crawl(site, workers) == real
 
-    def read(url):
-        title, text, links = pages[url]
-        return title, text, [link.url for link in links]
 
-    assert set(crawl_with_budgets(read, f"{ORIGIN}/index.html", workers=3)) == set(pages)
+def test_an_endless_chain_of_terse_pages_ends():
+    site, _ = terse_tree("/n/{n}", 5000, 1, "")
+    assert len(crawl(site, workers=1)) < 2700
