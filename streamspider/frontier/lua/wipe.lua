@@ -1,7 +1,8 @@
 -- Forgets one batch of the partition's URLs. Sites keep their windows, pauses and overrides.
 -- Workers must not use the partition until it returns true.
--- Arguments: none.
+-- Arguments: everything (drop those too, and the rules' limits).
 -- Result: true when nothing is left.
+--include sites
 --include tables
 local function drop(key) call('UNLINK', prefix .. key) end
 local function more()
@@ -34,12 +35,17 @@ local scan = call('HSCAN', prefix .. 'sites', state.wiping or '0', 'COUNT', 300)
 for i = 1, #scan[2], 2 do
   local name, site = scan[2][i], cmsgpack.unpack(scan[2][i + 1])
   call('UNLINK', prefix .. 'hosts:' .. name, prefix .. 'overflow:' .. name)
-  local listed = (site.paused or site.overrides) and 0 or nil
-  if listed then call('ZADD', prefix .. 'domains', 0, name) else call('ZREM', prefix .. 'domains', name) end
-  call('HSET', prefix .. 'sites', name, cmsgpack.pack({
+  local kept = {
     open = 0, queued = 0, ended = site.ended, granted = site.granted, window = site.window,
-    hold = site.hold, paused = site.paused, overrides = site.overrides, trouble = listed,
-  }))
+    hold = site.hold, paused = site.paused, overrides = site.overrides,
+  }
+  if kept.paused or kept.overrides then
+    kept.trouble = trouble_of(kept)
+    call('ZADD', prefix .. 'domains', kept.trouble, name)
+  else
+    call('ZREM', prefix .. 'domains', name)
+  end
+  call('HSET', prefix .. 'sites', name, cmsgpack.pack(kept))
 end
 state.wiping = scan[1] ~= '0' and scan[1] or nil
 if state.wiping then return more() end
@@ -53,4 +59,7 @@ for key in ('holders runnable ready held parked retry later overflow overflow: r
 end
 state.queued, state.sweep, state.changes = 0, nil, state.changes + 1
 save_state()
+if args.everything then
+  for key in ('sites domains limits state'):gmatch('%S+') do drop(key) end
+end
 return cmsgpack.pack(true)

@@ -1,0 +1,91 @@
+"""Queueing URLs from outside a worker: new ones, a file's seeds, and failed ones again."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from streamspider.control.results import MOST_LISTED, Added, Rejection
+from streamspider.control.why import is_evidently_private, refusal_in_words
+from streamspider.frontier.batch import MAX_OFFERS
+from streamspider.frontier.entries import Entry, Offer
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.inspection import newest_failures
+from streamspider.frontier.offers import seed_offer
+from streamspider.frontier.steering import forget_failures, second_chance
+from streamspider.reasons import Reason
+from streamspider.rules import Rules
+from streamspider.web.media import is_binary_url, looks_like_sitemap
+
+
+class _Tally:
+    """Offers URLs and counts what becomes of them."""
+
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier = frontier
+        self._counts: Counter[int] = Counter()
+        self._rejected = 0
+        self._rejections: list[Rejection] = []
+
+    async def offer(self, candidates: Iterable[tuple[str, Offer | Reason]]) -> set[bytes]:
+        """Returns the fingerprints of those that the frontier now holds."""
+        offers, held = [], set()
+        for url, offer in candidates:
+            if isinstance(offer, Reason):
+                self._reject(url, offer)
+            else:
+                offers.append(offer)
+        for offer, answer in await self._frontier.offer(offers):
+            if answer.reason and Reason(answer.reason).state == "rejected":
+                self._reject(offer.origin + Entry.unpack(offer.entry).target, Reason(answer.reason))
+            else:
+                self._counts[answer.reason] += 1
+                held.add(offer.fingerprint)
+        return held
+
+    def result(self, warnings: Iterable[str] = ()) -> Added:
+        queued, scheduled, seen = (self._counts[r] for r in (Reason.QUEUED, Reason.SCHEDULED, 0))
+        return Added(queued, scheduled, seen, self._rejected, self._rejections, list(warnings))
+
+    def _reject(self, url: str, reason: Reason) -> None:
+        self._rejected += 1
+        if self._rejected <= MOST_LISTED:
+            words = refusal_in_words(self._frontier.book.rules, url, reason)
+            if reason is Reason.MEMORY:
+                words = "Redis is nearly full; add it again when there is room"
+            self._rejections.append(Rejection(url, reason.label, words))
+
+
+async def offer_urls(
+    frontier: Frontier, urls: Iterable[str], warnings: Iterable[str] = (), **options: Any
+) -> Added:
+    """`options` are those of `seed_offer`."""
+    tally, remaining = _Tally(frontier), iter(urls)
+    while part := list(islice(remaining, MAX_OFFERS)):
+        await tally.offer((url, seed_offer(frontier.book, url, **options)) for url in part)
+    return tally.result(warnings)
+
+
+async def retry_failures(frontier: Frontier) -> Added:
+    """A URL that the rules no longer allow stays on the list."""
+    tally, failures = _Tally(frontier), await newest_failures(frontier, None)
+    failures.reverse()
+    for start in range(0, len(failures), MAX_OFFERS):
+        part = failures[start : start + MAX_OFFERS]
+        held = await tally.offer(
+            (f.origin + f.entry.target, second_chance(frontier.book, f)) for f in part
+        )
+        await forget_failures(frontier, [f for f in part if f.fingerprint in held])
+    return tally.result()
+
+
+def needing_their_hosts(rules: Rules, urls: Iterable[str]) -> Iterator[str]:
+    """The URLs that can be crawled only if their hosts count as seeds' hosts."""
+    for url in urls:
+        rule, is_sitemap = rules.match(url), looks_like_sitemap(url)
+        if (rule and rule.deny) or (is_binary_url(url) and not is_sitemap):
+            continue
+        if rules.whitelists_seed_hosts or (
+            (rule or is_sitemap) and is_evidently_private(rules, url)
+        ):
+            yield url

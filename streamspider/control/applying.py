@@ -1,0 +1,78 @@
+"""Creating or changing a crawl from its file."""
+
+import asyncio
+from os import PathLike
+
+from streamspider.control.adding import offer_urls
+from streamspider.control.results import MOST_LISTED, Applied, Rejection
+from streamspider.control.why import refusal_in_words
+from streamspider.deployment import Deployment
+from streamspider.frontier.catalog import Catalog
+from streamspider.frontier.connection import Connection
+from streamspider.frontier.entries import Flag, Mode
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.requeue import misfits, requeue
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.reasons import Reason
+from streamspider.rules import Plan, Rules, load
+from streamspider.servers.embedded import EmbeddedServer
+from streamspider.strategies import load_strategy
+
+
+def has_storage(deployment: Deployment) -> bool:
+    """False where connecting would only create an empty data folder."""
+    return bool(deployment.redis_url) or EmbeddedServer.exists(deployment.data_dir)
+
+
+async def read_plan(file: str | PathLike[str], name: str | None) -> Plan:
+    plan = await asyncio.to_thread(load, {"config": file, "name": name})
+    assert plan.rules
+    load_strategy(plan.rules.strategy, plan.rules.focus)
+    return plan
+
+
+async def apply_plan(connection: Connection, plan: Plan, partitions: int | None) -> Applied:
+    """Store the rules, bring the queue into line with them, and queue the seeds."""
+    rules = plan.rules
+    assert rules
+
+    def change(stored: Rules | None) -> Rules:
+        if stored is None:
+            return rules
+        return stored if stored.digest == rules.digest else rules.keeping_added(stored)
+
+    frontier, old = await Frontier.apply(connection, plan.name, change, partitions)
+    # Seeds first: if the new rules drop all else, workers must not take the crawl for finished.
+    seeds = await offer_urls(
+        frontier,
+        plan.seeds(),
+        flags=Flag.POLL if rules.mode == "continuous" else 0,
+        # Unscored URLs go after all scored ones.
+        mode=0 if rules.strategy == "breadth-first" else Mode.FRONT,
+    )
+    dropped = await requeue(frontier, old) if old else 0
+    changes = rules.changes_from(old.rules) if old else []
+    return Applied(plan.name, False, old is None, changes, dropped, [], seeds, plan.warnings)
+
+
+async def rehearse_plan(connection: Connection | None, plan: Plan) -> Applied:
+    """What `apply_plan` would change and drop."""
+    assert plan.rules
+    catalog = Catalog(connection, plan.name) if connection else None
+    if catalog is None or (stored := await catalog.read()) is None:
+        return Applied(plan.name, True, True, [], 0, [], None, plan.warnings)
+    frontier = Frontier(catalog, *stored)
+    old = frontier.book
+    rules = plan.rules.keeping_added(old.rules)
+    book = Rulebook(rules, old.version, Rulebook.number(rules, old.numbers))
+    dropped, drops = 0, []
+    for partition in () if rules.admits_like(old.rules) else frontier.partitions:
+        async for found in misfits(partition, book, old):
+            for url, _, _, verdict in found:
+                if isinstance(verdict, Reason):
+                    dropped += 1
+                    if dropped <= MOST_LISTED:
+                        words = refusal_in_words(rules, url, verdict)
+                        drops.append(Rejection(url, verdict.label, words))
+    changes = rules.changes_from(old.rules)
+    return Applied(plan.name, True, False, changes, dropped, drops, None, plan.warnings)

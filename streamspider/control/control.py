@@ -1,0 +1,234 @@
+"""One crawl, as its operator sees and steers it."""
+
+import asyncio
+import math
+import shlex
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import datetime
+from os import PathLike
+from time import monotonic
+from typing import Any, Self
+
+from streamspider.control import adding, applying
+from streamspider.control.results import Added, Applied, FailedUrl, SiteStatus, Status, Why
+from streamspider.control.status import domain_named, read_sites, read_status, site_status
+from streamspider.control.why import explain
+from streamspider.deployment import Deployment, Redis
+from streamspider.errors import InputError
+from streamspider.frontier import steering
+from streamspider.frontier.catalog import crawl_names
+from streamspider.frontier.connection import Outage
+from streamspider.frontier.entries import Mode
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.inspection import describe_domains, newest_failures
+from streamspider.progress import counted
+from streamspider.rules import Rules, Seeds, parse_policy_keys, read_seeds
+from streamspider.rules.crawl_keys import CRAWL_PARSERS
+from streamspider.rules.messages import located, quoted
+from streamspider.rules.seed_urls import parse_seed
+
+LIMITS = ("limitation", "interval", "parallelism", "delay")
+_POLL = 0.2
+_RESET_PATIENCE = 60.0
+_LATEST_TIME = 2**47  # the frontier keeps times in six bytes
+_HOW_TO_START = "Start one with `streamspider crawl URL` or `streamspider apply FILE.toml`."
+
+
+class Control:
+    """Every call works on the crawl's current rules, whoever changed them."""
+
+    def __init__(self, redis: Redis, frontier: Frontier) -> None:
+        self._redis, self._frontier = redis, frontier
+        self.name = frontier.name
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, deployment: Deployment, name: str | None = None) -> AsyncIterator[Self]:
+        """With no name, the only crawl. Nothing is created if there is none."""
+        if not applying.has_storage(deployment):
+            raise InputError(
+                f"There is no crawl in the data folder {deployment.data_dir.absolute()}. "
+                f"{_HOW_TO_START} For one kept elsewhere, set STREAMSPIDER_DATA_DIR or REDIS_URL."
+            )
+        async with deployment.redis() as redis:
+            name = await _only_name(redis) if name is None else checked_name(name)
+            yield cls(redis, await Frontier.join(redis.connection, name))
+
+    @staticmethod
+    async def apply(
+        deployment: Deployment,
+        file: str | PathLike[str],
+        name: str | None = None,
+        dry_run: bool = False,
+    ) -> Applied:
+        """Create or change the crawl that the file names, or `name`, and queue its seeds."""
+        plan = await applying.read_plan(file, name)
+        if dry_run and not applying.has_storage(deployment):
+            return await applying.rehearse_plan(None, plan)
+        async with deployment.redis() as redis:
+            if dry_run:
+                return await applying.rehearse_plan(redis.connection, plan)
+            return await applying.apply_plan(redis.connection, plan, deployment.partitions)
+
+    async def frontier(self) -> Frontier:
+        """Under the current rules. A private server that has died is started again."""
+        try:
+            pulse = await self._frontier.catalog.pulse()
+        except Outage:
+            await self._redis.revive()
+            pulse = await self._frontier.catalog.pulse()
+        if pulse.version != self._frontier.book.version:
+            # Not `reload`, which would bring a deleted crawl back.
+            self._frontier = await Frontier.join(self._redis.connection, self.name)
+        return self._frontier
+
+    async def status(self) -> Status:
+        return await read_status(await self.frontier())
+
+    async def sites(self, search: str = "", limit: int = 50, offset: int = 0) -> list[SiteStatus]:
+        """The most troubled first. `search` is part of a domain's name, or a host or URL in it."""
+        return await read_sites(await self.frontier(), search, limit, offset)
+
+    async def why(self, url: str) -> Why:
+        return await explain(await self.frontier(), url)
+
+    async def rules(self) -> dict[str, Any]:
+        """As JSON values, with secrets hidden."""
+        return (await self.frontier()).book.rules.describe()
+
+    async def add(
+        self,
+        sources: Sequence[str] | Seeds,
+        priority: int | None = None,
+        at: int | datetime | None = None,
+        force: bool = False,
+    ) -> Added:
+        """Queue URLs, and files of them, ahead of others of their priority."""
+        options = _offer_options(priority, at, force)
+        if not isinstance(sources, Seeds):
+            sources = await asyncio.to_thread(read_seeds, sources)
+        return await self._add(sources, sources.warnings, options)
+
+    async def add_urls(
+        self,
+        urls: Sequence[str],
+        priority: int | None = None,
+        at: int | datetime | None = None,
+        force: bool = False,
+    ) -> Added:
+        """Like `add`, but no text is taken for a file. If one is no URL, nothing is added."""
+        options = _offer_options(priority, at, force)
+        if not urls:
+            raise InputError("Give at least one URL.")
+        resolved = [parse_seed(url) for url in ([urls] if isinstance(urls, str) else urls)]
+        return await self._add(resolved, (), options)
+
+    async def pause(self, domain: str) -> SiteStatus:
+        """Requests that are open finish; no other is sent."""
+        domain = domain_named(domain)
+        await steering.set_paused(await self.frontier(), domain, True)
+        return await self._site(domain)
+
+    async def resume(self, domain: str) -> SiteStatus:
+        """End a pause, and any backoff or parking."""
+        domain = domain_named(domain)
+        await steering.set_paused(await self.frontier(), domain, False)
+        return await self._site(domain)
+
+    async def set_limits(self, domain: str, clear: bool = False, **limits: Any) -> SiteStatus:
+        """Set limits that go before the patterns'. `clear` first drops those set earlier."""
+        domain = domain_named(domain)
+        if unknown := sorted(limits.keys() - set(LIMITS)):
+            raise InputError(f"A domain has no {quoted(unknown[0])}, only {', '.join(LIMITS)}.")
+        parsed = parse_policy_keys({k: v for k, v in limits.items() if v is not None})
+        if not (parsed or clear):
+            raise InputError(f"Give a limit to set ({', '.join(LIMITS)}), or clear them.")
+        await steering.set_overrides(await self.frontier(), domain, parsed, clear)
+        return await self._site(domain)
+
+    async def failed(self, limit: int | None = 100) -> list[FailedUrl]:
+        """Newest first. With no limit, all that are kept."""
+        if limit is not None and limit < 0:
+            raise InputError("The limit cannot be negative.")
+        return [
+            FailedUrl(f.origin + f.entry.target, f.reason.label, f.error, f.time)
+            for f in await newest_failures(await self.frontier(), limit)
+        ]
+
+    async def retry_failed(self) -> Added:
+        return await adding.retry_failures(await self.frontier())
+
+    async def wait(self, timeout: float | None = None) -> bool:
+        """Wait until nothing is left to fetch now, through any outage. False if time ran out."""
+        deadline = monotonic() + (math.inf if timeout is None else timeout)
+        while True:
+            with suppress(Outage):
+                frontier = await self.frontier()
+                if await frontier.is_finished():
+                    # A worker stores its rules a moment before it says that it has seeds.
+                    await asyncio.sleep(_POLL)
+                    if await frontier.is_finished():
+                        return True
+            if monotonic() >= deadline:
+                return False
+            await asyncio.sleep(min(_POLL, deadline - monotonic()))
+
+    async def reset(self, delete: bool = False) -> None:
+        """Forget every URL and count; running workers then start from their seeds.
+
+        Rules and overrides are kept, unless `delete` removes the crawl. Page files always are.
+        """
+        frontier = await self.frontier()
+        if not delete:
+            return await steering.reset(frontier, _RESET_PATIENCE)
+        if workers := (await frontier.catalog.pulse()).workers:
+            raise InputError(
+                f"{self.name} has {counted(len(workers), 'worker')} running. "
+                "Stop its workers before you delete it."
+            )
+        return await steering.delete(frontier)
+
+    async def _add(
+        self, urls: Iterable[str], warnings: Iterable[str], options: dict[str, Any]
+    ) -> Added:
+        known = (await self.frontier()).book.rules
+
+        def with_hosts(stored: Rules | None) -> Rules:
+            rules = stored or known
+            return rules.with_added(adding.needing_their_hosts(rules, urls))
+
+        self._frontier, _ = await Frontier.apply(self._redis.connection, self.name, with_hosts)
+        return await adding.offer_urls(self._frontier, urls, warnings, **options)
+
+    async def _site(self, domain: str) -> SiteStatus:
+        return site_status((await describe_domains(self._frontier, [domain]))[0])
+
+
+def checked_name(name: str) -> str:
+    with located("name"):
+        return str(CRAWL_PARSERS["name"](name))
+
+
+async def _only_name(redis: Redis) -> str:
+    names = await crawl_names(redis.connection)
+    if not names:
+        raise InputError(
+            f"There is no crawl in Redis at {redis.connection.address}. {_HOW_TO_START}"
+        )
+    if len(names) > 1:
+        listed = ", ".join(map(shlex.quote, names))
+        raise InputError(f"There are several crawls: {listed}. Choose one with --name.")
+    return names[0]
+
+
+def _offer_options(priority: int | None, at: int | datetime | None, force: bool) -> dict[str, Any]:
+    options: dict[str, Any] = {"mode": Mode.FRONT | (Mode.FORCE if force else 0)}
+    if priority is not None:
+        options |= parse_policy_keys({"priority": priority})
+    if at is not None:
+        time = at.timestamp() * 1000 if isinstance(at, datetime) else at
+        if not (isinstance(time, int | float) and 0 <= time < _LATEST_TIME):
+            raise InputError(f"at: {quoted(at)} is not a time from 1970 to 6400.")
+        options["at"] = int(time)
+    return options

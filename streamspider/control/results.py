@@ -1,0 +1,119 @@
+"""What an operator is told. The fields are the JSON keys; times are epoch milliseconds."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from streamspider.reasons import State
+
+MOST_LISTED = 1000  # rejections in one result; its counts go on
+SiteState = Literal["paused", "parked", "failing", "fetching", "waiting", "idle"]
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerStatus:
+    id: str
+    started: int
+    pages: int
+    rate: float
+    downloads: int
+    trouble: str
+
+
+@dataclass(frozen=True, slots=True)
+class ProxyStatus:
+    """Summed over the live workers. A proxy is good if it is for any of them."""
+
+    name: str
+    state: str
+    requests: int
+    failures: int
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    name: str
+    mode: str
+    finished: bool
+    time: int
+    pages: int
+    requests: int
+    errors: int
+    rate: float  # pages a second, over the last few seconds
+    queued: int
+    fetching: int
+    retrying: int
+    scheduled: int
+    seen: int
+    domains: int
+    failed: int
+    reasons: dict[str, int]
+    waiting: str
+    workers: list[WorkerStatus]
+    proxies: list[ProxyStatus]
+
+
+@dataclass(frozen=True, slots=True)
+class SiteStatus:
+    domain: str
+    state: SiteState
+    queued: int
+    open: int
+    requests: int
+    errors: int
+    latency: int | None  # milliseconds, a moving average
+    next_request: int | None
+    waiting_for: str | None  # a reason
+    error: str  # the last one
+    paused: bool
+    overrides: dict[str, Any]  # durations in seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Why:
+    url: str
+    state: State
+    reason: str | None
+    pattern: str | None  # None if no pattern matches, as for a URL on a seed's host
+    explanation: str
+    depth: int | None = None
+    last_fetch: int | None = None
+    next_due: int | None = None
+    error: str = ""
+    domain: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    url: str
+    reason: str
+    explanation: str
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    queued: int
+    scheduled: int
+    seen: int  # waiting already, or fetched within `expire`
+    rejected: int
+    rejections: list[Rejection]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    name: str
+    dry_run: bool
+    created: bool
+    changes: list[str]
+    dropped: int  # queued URLs that the new rules do not allow
+    drops: list[Rejection]  # which ones, in a dry run
+    seeds: Added | None  # None in a dry run
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class FailedUrl:
+    url: str
+    reason: str
+    error: str
+    time: int

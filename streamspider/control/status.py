@@ -1,0 +1,137 @@
+"""How a crawl and its domains are doing."""
+
+import time
+from collections import defaultdict
+from contextlib import suppress
+from ipaddress import IPv6Address
+from typing import Any
+
+from streamspider.control.results import ProxyStatus, SiteState, SiteStatus, Status, WorkerStatus
+from streamspider.errors import InputError
+from streamspider.frontier.catalog import Pulse
+from streamspider.frontier.census import Census, take_census
+from streamspider.frontier.entries import domain_of
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.inspection import DomainFacts, describe_domains, domains_by_trouble
+from streamspider.progress import describe_obstacle
+from streamspider.reasons import Reason
+from streamspider.rules.messages import quoted
+from streamspider.rules.seed_urls import parse_seed
+
+_PROXY_STATES = ("good", "dead", "unchecked")  # the first that any worker reports stands
+_LONGEST_SEARCH = 2000
+
+
+async def read_status(frontier: Frontier) -> Status:
+    pulse, census = await frontier.catalog.pulse(), await take_census(frontier.partitions)
+    workers = [_worker(report) for report in sorted(pulse.workers, key=lambda r: r["started"])]
+    mode = frontier.book.rules.mode
+    return Status(
+        name=frontier.name,
+        mode=mode,
+        finished=mode == "once" and not census.active and await frontier.is_finished(),
+        time=int(time.time() * 1000),
+        pages=census.totals["messages"],
+        requests=census.totals["requests"],
+        errors=census.totals["errors"],
+        rate=round(sum((worker.rate for worker in workers), 0.0), 2),
+        queued=census.queued,
+        fetching=census.fetching,
+        retrying=census.retrying,
+        scheduled=census.scheduled,
+        seen=census.seen,
+        domains=census.domains,
+        failed=census.failed,
+        reasons={reason.label: amount for reason, amount in census.reasons.most_common() if amount},
+        waiting=_waiting(pulse, census, workers),
+        workers=workers,
+        proxies=_proxies(await frontier.catalog.worker_details()),
+    )
+
+
+async def read_sites(frontier: Frontier, search: str, limit: int, offset: int) -> list[SiteStatus]:
+    if limit < 0 or offset < 0:
+        raise InputError("The limit and the offset cannot be negative.")
+    text = search.strip().lower()
+    if len(text) > _LONGEST_SEARCH or not text.isprintable() or not limit:
+        return []
+    if "/" in text or text.count(".") > 1 or not text.isascii():
+        with suppress(InputError):
+            text = domain_of(parse_seed(text))
+    names = await domains_by_trouble(frontier, text, offset + limit)
+    return list(map(site_status, await describe_domains(frontier, names[offset:])))
+
+
+def domain_named(text: str) -> str:
+    """The registered domain of a host or a URL."""
+    written = text.strip()
+    with suppress(ValueError):
+        written = f"[{IPv6Address(written)}]"
+    try:
+        return domain_of(parse_seed(written if "://" in written else f"http://{written}"))
+    except InputError:
+        raise InputError(f"{quoted(text)} is not a domain, a host or an http URL.") from None
+
+
+def site_status(facts: DomainFacts) -> SiteStatus:
+    return SiteStatus(
+        domain=facts.name,
+        state=_site_state(facts),
+        queued=facts.queued,
+        open=facts.open,
+        requests=facts.requests,
+        errors=facts.errors,
+        latency=facts.latency,
+        next_request=facts.next_request,
+        waiting_for=facts.obstacle.label if facts.obstacle else None,
+        error=facts.error,
+        paused=facts.paused,
+        overrides=facts.overrides,
+    )
+
+
+def _site_state(facts: DomainFacts) -> SiteState:
+    if facts.paused:
+        return "paused"
+    if facts.obstacle is Reason.PARKED:
+        return "parked"
+    if facts.failing:
+        return "failing"
+    return "fetching" if facts.open else "waiting" if facts.queued else "idle"
+
+
+def _worker(report: dict[str, Any]) -> WorkerStatus:
+    return WorkerStatus(
+        report["id"],
+        int(report["started"] * 1000),
+        report["pages"],
+        float(report.get("rate", 0)),
+        report["downloads"],
+        report["trouble"] or "",
+    )
+
+
+def _waiting(pulse: Pulse, census: Census, workers: list[WorkerStatus]) -> str:
+    if pulse.resetting:
+        return "The crawl is being reset. If that was cut short, run `streamspider reset` again."
+    if census.active and not workers:
+        return "No worker is running. Start one with `streamspider crawl`."
+    if trouble := next((worker.trouble for worker in workers if worker.trouble), ""):
+        return f"Waiting: {trouble}"
+    return "" if census.fetching else describe_obstacle(census)
+
+
+def _proxies(details: dict[str, dict[str, Any]]) -> list[ProxyStatus]:
+    views: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+    for worker in details.values():
+        for view in worker.get("proxies", ()):
+            views[view["name"]].append(view)
+    return [
+        ProxyStatus(
+            name,
+            min((view["state"] for view in own), key=_PROXY_STATES.index),
+            sum(view["requests"] for view in own),
+            sum(view["failures"] for view in own),
+        )
+        for name, own in sorted(views.items())
+    ]

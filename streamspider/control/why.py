@@ -1,0 +1,138 @@
+"""Why a URL is where it is, from what the frontier has stored and from the rules."""
+
+import math
+import re
+from dataclasses import replace
+
+from streamspider.control.results import Why
+from streamspider.errors import InputError
+from streamspider.frontier.entries import domain_of
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.inspection import UrlFacts, inspect_url
+from streamspider.frontier.offers import seed_offer
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.net.addresses import evident_addresses, non_public_address
+from streamspider.reasons import Reason
+from streamspider.rules import Rule, Rules
+from streamspider.rules.seed_urls import parse_seed
+from streamspider.web.robots import Robots
+from streamspider.web.traps import trap_in_url
+from streamspider.web.urls import MAX_URL_LENGTH, host_of, split
+
+_OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+-]*:(?![0-9])", re.IGNORECASE)
+_PENDING = (Reason.QUEUED, Reason.DOUBTFUL, Reason.RETRY, Reason.SCHEDULED)
+_LASTING_OBSTACLES = (Reason.PAUSED, Reason.PARKED, Reason.BACKOFF)
+
+
+async def explain(frontier: Frontier, text: str) -> Why:
+    try:
+        url = parse_seed(text)
+    except InputError:
+        # Text with "@" may hold a password, which the error hides.
+        if "@" in text and not text.startswith("mailto:"):
+            raise
+        if len(text) > MAX_URL_LENGTH:
+            return _because(Why(text[:MAX_URL_LENGTH], "unknown", None, None, ""), Reason.TOO_LONG)
+        if text.isprintable() and _OTHER_SCHEME.match(text):
+            return _because(Why(text, "unknown", None, None, ""), Reason.NOT_HTTP)
+        raise
+    book, domain = frontier.book, domain_of(url)
+    rule = book.rules.match(url)
+    facts = await inspect_url(frontier, url, book.numbers[rule.key] if rule else 0)
+    known = Why(
+        url,
+        "unknown",
+        None,
+        rule.pattern or None if rule else None,
+        "",
+        depth=facts.depth,
+        last_fetch=max(facts.record.time, facts.failure.time if facts.failure else 0) or None,
+        error=facts.failure.error if facts.failure else "",
+        domain=domain,
+    )
+    if facts.reason not in _PENDING:
+        return _settled(known, book, rule, facts)
+    if await frontier.partition_of(domain).is_leased(*split(url)):
+        return replace(known, state="fetching", explanation="a worker is fetching it")
+    return _pending(known, book, rule, facts)
+
+
+def refusal_in_words(rules: Rules, url: str, reason: Reason) -> str:
+    if reason is not Reason.WHITELIST:
+        return reason.meaning
+    if (rule := rules.match(url)) and rule.deny:
+        return f"refused by the pattern {rule.label}"
+    if rules.whitelists_seed_hosts:
+        return "not on a seed's host"
+    return "no `match` pattern matches the whole URL"
+
+
+def is_evidently_private(rules: Rules, url: str) -> bool:
+    """Whether the URL names, without DNS, only addresses that the crawl may not connect to."""
+    host = host_of(url)
+    addresses = [non_public_address(text) for text in evident_addresses(host)]
+    return bool(addresses) and all(a and not rules.may_connect(host, a) for a in addresses)
+
+
+def _because(known: Why, reason: Reason, explanation: str = "") -> Why:
+    words = explanation or reason.meaning
+    return replace(known, state=reason.state, reason=reason.label, explanation=words)
+
+
+def _pending(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts) -> Why:
+    assert facts.reason and facts.rule is not None
+    # A feed that no pattern names is queued under the rule of the page that led to it.
+    if rule.deny if rule else book.rule_numbered(facts.rule) is None:
+        words = refusal_in_words(book.rules, known.url, Reason.WHITELIST)
+        return _because(known, Reason.WHITELIST, f"{words}; it is dropped when its turn comes")
+    if not Robots(facts.robots).allows(known.url):
+        words = Reason.ROBOTS.meaning
+        return _because(known, Reason.ROBOTS, f"{words}; it is dropped when its turn comes")
+
+    is_timed = facts.reason in (Reason.RETRY, Reason.SCHEDULED)
+    due = max(facts.time if is_timed else 0, facts.until or 0) or None
+    known = replace(known, next_due=None if facts.obstacle is Reason.PAUSED else due)
+    if facts.reason is Reason.SCHEDULED and (last := _last_outcome(facts)):
+        return _because(known, last, f"{last.meaning}; a revisit is scheduled")
+    if facts.obstacle in _LASTING_OBSTACLES or facts.reason is Reason.RETRY:
+        known = replace(known, error=facts.site_error or known.error)
+    if facts.obstacle and (facts.obstacle in _LASTING_OBSTACLES or not is_timed):
+        return _because(known, facts.obstacle)
+    return _because(known, facts.reason)
+
+
+def _settled(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts) -> Why:
+    """For a URL that is finished with, or was never queued."""
+    url, rules = known.url, book.rules
+    offer = seed_offer(book, url)
+    refusal = offer if isinstance(offer, Reason) else None
+    outcome = facts.reason or _last_outcome(facts)
+    if outcome and outcome.state != "rejected":
+        time = facts.time or known.last_fetch or 0
+        known = replace(known, last_fetch=known.last_fetch or time)
+        if refusal and (rule or outcome is not Reason.SITEMAP):
+            words = refusal_in_words(rules, url, refusal)
+            return _because(known, outcome, f"{outcome.meaning}; from now on, {words}")
+        expire = (rule or rules.default).policy.expire
+        due = None if math.isinf(expire) else time + int(expire * 1000)
+        return _because(replace(known, next_due=due), outcome)
+
+    if refusal:
+        return _because(known, refusal, refusal_in_words(rules, url, refusal))
+    if is_evidently_private(rules, url):
+        return _because(known, Reason.PRIVATE)
+    if not Robots(facts.robots).allows(url):
+        return _because(known, Reason.ROBOTS)
+    if (stored := outcome or facts.skip) and stored is not Reason.WHITELIST:
+        return _because(known, stored)
+    if rule and rule.policy.traps and trap_in_url(url):
+        return _because(known, Reason.TRAP, "a link to it is taken for part of a spider trap")
+    history = "earlier rules refused it" if stored else "no link to it is on record"
+    paused = ", but its domain is paused" if facts.obstacle is Reason.PAUSED else ""
+    return replace(known, explanation=f"{history}; the rules allow it{paused}")
+
+
+def _last_outcome(facts: UrlFacts) -> Reason | None:
+    if facts.failure and facts.failure.time >= facts.record.time:
+        return facts.failure.reason
+    return Reason(facts.record.reason) if facts.record.reason else None
