@@ -1,0 +1,70 @@
+// Beside the domains: workers, proxies, and what became of the URLs.
+
+import { badge, element, namedRow, syncChildren, write, writeName } from "./dom.js";
+import { count, duration, rate, words } from "./format.js";
+
+export const STATE_TONES = {
+  done: "good", queued: "info", fetching: "info", rejected: "warn", failed: "bad", unknown: "quiet",
+};
+const PROXY_TONES = { good: "good", dead: "bad" };
+
+export function showWorkers({ name, time, workers }) {
+  const card = document.querySelector("#workers");
+  card.querySelector(".scroll").hidden = !workers.length;
+  card.querySelector(".empty").hidden = workers.length > 0;
+  write(card.querySelector("code"), `scrapy crawl generic -a name=${name}`);
+  syncChildren(card.querySelector("tbody"), workers, {
+    key: (worker) => worker.id,
+    create: () => namedRow(...Array(4).fill("number")),
+    update(row, worker) {
+      writeName(row, worker.id, worker.trouble ?? "", "bad");
+      const up = duration(Math.max(1, Math.round((time - worker.started) / 1000)));
+      [count(worker.pages), rate(worker.rate), count(worker.downloads), up].forEach((text, n) =>
+        write(row.cells[n + 1], text),
+      );
+    },
+  });
+}
+
+export function showProxies({ proxies }) {
+  const card = document.querySelector("#proxies");
+  card.hidden = !proxies.length;
+  syncChildren(card.querySelector("tbody"), proxies, {
+    key: (proxy) => proxy.name,
+    create() {
+      const row = namedRow("", "number", "number");
+      row.cells[1].append(badge("", "quiet"));
+      return row;
+    },
+    update(row, proxy) {
+      writeName(row, proxy.name, "");
+      write(row.cells[1].firstChild, proxy.state, PROXY_TONES[proxy.state] ?? "quiet");
+      write(row.cells[2], count(proxy.requests));
+      write(row.cells[3], count(proxy.failures), proxy.failures ? "bad" : "quiet");
+    },
+  });
+}
+
+/** `glossary` gives each reason's state and meaning. */
+export function showOutcomes({ reasons }, glossary) {
+  const card = document.querySelector("#outcomes");
+  const tallies = Object.entries(reasons).filter(([, n]) => n > 0).sort((a, b) => b[1] - a[1]);
+  card.querySelector(".empty").hidden = tallies.length > 0;
+  syncChildren(card.querySelector("ul"), tallies, {
+    key: ([label]) => label,
+    create([label]) {
+      const { state, meaning = "" } = glossary[label] ?? {};
+      return element(
+        "li",
+        { title: meaning, "data-tone": STATE_TONES[state] ?? "quiet" },
+        element("span", {}, words(label)),
+        element("div", { class: "track" }, element("div", { class: "fill" })),
+        element("span", { class: "number" }),
+      );
+    },
+    update(item, [, number]) {
+      item.querySelector(".fill").style.width = `${(100 * number) / tallies[0][1]}%`;
+      write(item.lastChild, count(number));
+    },
+  });
+}
