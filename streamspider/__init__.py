@@ -7,12 +7,28 @@ from streamspider.errors import InputError, ServerError, StreamSpiderError
 
 if TYPE_CHECKING:
     from streamspider.addon import Addon
+    from streamspider.api import Crawl
+    from streamspider.strategies import Link, Page, Scores, Strategy
 
 __version__ = "0.1.0"
-__all__ = ["Addon", "InputError", "ServerError", "StreamSpiderError"]
+__all__ = [
+    "Addon",
+    "Crawl",
+    "InputError",
+    "Link",
+    "Page",
+    "Scores",
+    "ServerError",
+    "Strategy",
+    "StreamSpiderError",
+]
 
 # Imported on first use: Scrapy alone takes longer to load than the command line may take to answer.
-_LAZY = {"Addon": "streamspider.addon"}
+_LAZY = {
+    "Addon": "streamspider.addon",
+    "Crawl": "streamspider.api",
+    **dict.fromkeys(("Link", "Page", "Scores", "Strategy"), "streamspider.strategies"),
+}
 
 
 def __getattr__(name: str) -> Any:

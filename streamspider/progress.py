@@ -2,11 +2,15 @@
 
 import math
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from streamspider.frontier.census import Census, Waiting
 from streamspider.reasons import Reason
 from streamspider.rules import format_duration
 from streamspider.rules.messages import printable
+
+if TYPE_CHECKING:
+    from streamspider.control import Status
 
 
 def counted(amount: int, noun: str) -> str:
@@ -26,7 +30,7 @@ def tally(reasons: Counter[Reason], state: str) -> str:
     return ", ".join(f"{amount:,} {reason.label}" for reason, amount in chosen)
 
 
-def describe_queue(census: Census) -> str:
+def describe_queue(census: "Census | Status") -> str:
     parts = {
         "queued": census.queued,
         "fetching": census.fetching,

@@ -1,0 +1,97 @@
+"""What all commands share: `--name` and `--json`, output, errors and exit codes."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from streamspider.errors import InputError, StreamSpiderError
+
+if TYPE_CHECKING:
+    from streamspider.control import Control
+    from streamspider.deployment import Deployment
+
+T = TypeVar("T")
+FAILED, BAD_INPUT, TIMED_OUT, INTERRUPTED = 1, 2, 3, 130
+
+
+@dataclass
+class Invocation:
+    name: str | None = None
+    as_json: bool = False
+
+    @property
+    def deployment(self) -> Deployment:
+        from streamspider.deployment import Deployment
+
+        return Deployment.read()
+
+    def control(self, action: Callable[[Control], Awaitable[T]]) -> T:
+        """Open the crawl, and run `action` on it."""
+        import asyncio
+
+        from streamspider.control import Control
+
+        async def run() -> T:
+            async with Control.open(self.deployment, self.name) as control:
+                return await action(control)
+
+        return asyncio.run(run())
+
+    def show(self, result: object, lines: Iterable[str]) -> None:
+        if self.as_json:
+            import orjson
+
+            click.echo(orjson.dumps(result))
+        else:
+            for line in lines:
+                click.echo(safe(line))
+
+
+class Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except StreamSpiderError as error:
+            tell(f"Error: {error}")
+            ctx.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+def shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Take `--name` and `--json`, before or after the command, and pass an `Invocation`."""
+
+    @wraps(command)
+    def run(name: str | None, as_json: bool, **arguments: Any) -> None:
+        call = click.get_current_context().ensure_object(Invocation)
+        call.name, call.as_json = call.name if name is None else name, call.as_json or as_json
+        command(call, **arguments)
+
+    with_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+    with_name = click.option("--name", metavar="CRAWL", help="The crawl, if there are several.")
+    return with_name(with_json(run))
+
+
+def safe(text: str) -> str:
+    """Escape whatever a terminal would obey or hide."""
+    from streamspider.rules.messages import printable
+
+    return text if text.isprintable() else printable(text)
+
+
+def tell(text: str) -> None:
+    """Write to standard error, which `--json` leaves for people."""
+    for line in text.split("\n"):
+        click.echo(safe(line), err=True)

@@ -1,0 +1,95 @@
+"""What `streamspider crawl` shows: its workers' logs and, on a terminal, live progress below."""
+
+import re
+import sys
+import time
+from collections import OrderedDict
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+from streamspider.cli.base import safe
+from streamspider.control import Status
+from streamspider.progress import counted, describe_queue
+
+if TYPE_CHECKING:
+    from rich.live import Live
+
+_LOG_LINE = re.compile(r"[\d-]+ [\d:]+ (?P<message>(?P<level>[A-Z]+): .*)")
+_PROGRESS = re.compile(r"INFO: [\d,]+ pages? \(")
+_STYLES = {"WARNING": "yellow", "ERROR": "red", "CRITICAL": "red"}
+_ECHO_SECONDS = 10.0
+
+
+class Display:
+    """Writes to standard error. What several workers say alike is shown once."""
+
+    def __init__(self, workers: int) -> None:
+        self._is_numbered = workers > 1
+        self._said: OrderedDict[str, tuple[int, float]] = OrderedDict()
+        self._live: Live | None = None
+
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.live import Live
+            from rich.spinner import Spinner
+
+            console = Console(stderr=True, highlight=False, markup=False, emoji=False)
+            if not console.is_dumb_terminal:
+                self._spinner = Spinner("dots", "Starting", style="green")
+                self._live = Live(self._spinner, console=console, transient=True)
+                self._live.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._live:
+            with suppress(OSError):
+                self._live.stop()
+
+    @property
+    def is_live(self) -> bool:
+        return self._live is not None
+
+    def relay(self, number: int, line: str) -> None:
+        """Show a line from the log of the worker with this number."""
+        parts = _LOG_LINE.match(line)
+        if parts and _PROGRESS.match(parts["message"]):
+            if self._live:
+                return
+        elif parts and self._is_echo(number, parts["message"]):
+            return
+        prefix = f"[{number}] " if self._is_numbered else ""
+        self._write(prefix + line.expandtabs(), parts["level"] if parts else "")
+
+    def log(self, level: str, message: str) -> None:
+        self._write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {level}: {message}", level)
+
+    def update(self, status: Status | None, note: str = "") -> None:
+        from rich.text import Text
+
+        text = Text()
+        if status:
+            text.append(safe(status.name), "bold")
+            text.append(f"  {counted(status.pages, 'page')}", "bold green")
+            text.append(f"  {status.rate:,.1f}/s")
+            text.append(f"  {counted(status.errors, 'error')}", "red" if status.errors else "dim")
+            text.append(f"  {counted(len(status.workers), 'worker')}", "dim")
+            text.append(f"\n  {describe_queue(status)}; {counted(status.domains, 'domain')}")
+            note = note or (status.waiting if status.workers else "")
+        if note:
+            text.append(f"\n  {safe(note)}" if status else safe(note), "yellow")
+        self._spinner.update(text=text)
+
+    def _is_echo(self, number: int, message: str) -> bool:
+        now = time.monotonic()
+        while self._said and next(iter(self._said.values()))[1] < now - _ECHO_SECONDS:
+            self._said.popitem(last=False)
+        return self._said.setdefault(message, (number, now))[0] != number
+
+    def _write(self, line: str, level: str) -> None:
+        # A closed terminal or pipe must not keep the workers from being stopped in order.
+        with suppress(OSError):
+            if self._live:
+                self._live.console.print(safe(line), style=_STYLES.get(level), soft_wrap=True)
+            else:
+                print(safe(line), file=sys.stderr, flush=True)

@@ -1,0 +1,88 @@
+"""From the words after `streamspider crawl` to what its workers are told, checked once for all."""
+
+import asyncio
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from streamspider.control import Control
+from streamspider.control.applying import has_storage
+from streamspider.deployment import Deployment
+from streamspider.errors import InputError
+from streamspider.rules import Plan, load
+from streamspider.rules.messages import located, quoted
+from streamspider.rules.values import parse_table
+from streamspider.strategies import load_strategy
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    plan: Plan
+    deployment: Deployment
+    arguments: dict[str, str]  # of the spider
+    settings: dict[str, str]  # of Scrapy
+
+    def command(self, joining: bool = False) -> list[str]:
+        """Scrapy's command line. A worker that is only `joining` brings no rules and no seeds."""
+        arguments = {"name": self.plan.name} if joining else self.arguments
+        words = ["scrapy", "crawl", "generic"]
+        for option, values in (("-a", arguments), ("-s", self.settings)):
+            words += [word for key, value in values.items() for word in (option, f"{key}={value}")]
+        return words
+
+
+def read_job(sources: Sequence[str], name: str | None, assignments: Sequence[str]) -> Job:
+    arguments, settings = _assigned(assignments)
+    for key, value in _from_sources(sources, name).items():
+        if arguments.setdefault(key, value) != value:
+            raise InputError(f"--set {key}=... contradicts the rest of the command. Give it once.")
+    deployment = _deployment(settings)
+    if not arguments.keys() & {"config", "seeds", "seeds_file"}:
+        if "name" not in arguments and not has_storage(deployment):
+            raise InputError("Say what to crawl: URLs, a file of them, or a crawl file (.toml).")
+        arguments["name"] = asyncio.run(_existing_name(deployment, arguments.get("name")))
+    plan = load(arguments)
+    if plan.rules:
+        load_strategy(plan.rules.strategy, plan.rules.focus)
+    return Job(plan, deployment, arguments, settings)
+
+
+def _assigned(assignments: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
+    arguments: dict[str, str] = {}
+    settings: dict[str, str] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not (equals and (key := key.strip()).isidentifier()):
+            raise InputError(f"--set takes KEY=VALUE, such as delay=2s, not {quoted(key)}.")
+        values = settings if key.isupper() else arguments
+        if values.setdefault(key, value) != value:
+            raise InputError(f'--set {key} is given twice. Write several values as ["a", "b"].')
+    return arguments, settings
+
+
+def _from_sources(sources: Sequence[str], name: str | None) -> dict[str, str]:
+    files = [word for word in sources if word.lower().endswith(".toml") and "://" not in word]
+    seeds = [word for word in sources if word not in files]
+    if len(files) > 1:
+        raise InputError("Give one crawl file. Each crawl needs a command of its own.")
+    arguments = {} if name is None else {"name": name}
+    if files:
+        arguments["config"] = files[0]
+    if seeds:
+        arguments["seeds"] = seeds[0] if len(seeds) == 1 else json.dumps(seeds, ensure_ascii=False)
+    return arguments
+
+
+def _deployment(settings: dict[str, str]) -> Deployment:
+    values: dict[str, Any] = os.environ | {key: value for key, value in settings.items() if value}
+    if "REDIS_PARAMS" in values:
+        with located("REDIS_PARAMS"):
+            values["REDIS_PARAMS"] = parse_table(values["REDIS_PARAMS"], '{"socket_timeout": 30}')
+    return Deployment.read(values.get)
+
+
+async def _existing_name(deployment: Deployment, name: str | None) -> str:
+    async with Control.open(deployment, name) as control:
+        return control.name

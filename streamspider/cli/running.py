@@ -1,0 +1,67 @@
+"""Commands that keep running: workers, and the dashboard."""
+
+import sys
+
+import click
+
+from streamspider.cli.base import Invocation, shared_options
+
+
+@click.command()
+@click.argument("sources", metavar="[URL... | FILE]", nargs=-1)
+@click.option(
+    "--workers", type=click.IntRange(1, 256), metavar="N", default=1, help="Processes to run (1)."
+)
+@click.option(
+    "--set",
+    "-a",
+    "-s",
+    "assignments",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="A key of a crawl file (delay=2s), or a Scrapy setting in capitals (LOG_LEVEL=DEBUG).",
+)
+@shared_options
+def crawl(
+    call: Invocation, sources: tuple[str, ...], workers: int, assignments: tuple[str, ...]
+) -> None:
+    """Crawl from URLs, a list of them, or a crawl file.
+
+    With none of these, join the crawl --name, or the only one. The same command again resumes.
+    A worker that dies is restarted. Ctrl-C stops them all, and nothing is lost.
+
+    \b
+    streamspider crawl https://example.org/ --set max_depth=2
+    streamspider crawl news.toml --workers 4
+    streamspider crawl --name news
+    """
+    import asyncio
+
+    from streamspider.cli.job import read_job
+    from streamspider.cli.supervisor import supervise
+
+    job = read_job(sources, call.name, assignments)
+    exit_code, status = asyncio.run(supervise(job, workers))
+    if status:
+        call.show(status, [])
+    sys.exit(exit_code)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8780, show_default=True)
+@click.option(
+    "--token",
+    envvar="STREAMSPIDER_DASHBOARD_TOKEN",
+    show_envvar=True,
+    help="The secret that visitors need. Required unless the host is loopback.",
+)
+@shared_options
+def dashboard(call: Invocation, host: str, port: int, token: str | None) -> None:
+    """Serve the dashboard, with Prometheus metrics at /metrics."""
+    from streamspider.dashboard import serve
+
+    serve(call.deployment, call.name, host=host, port=port, token=token)
+
+
+COMMANDS = (crawl, dashboard)

@@ -1,0 +1,185 @@
+"""Runs a crawl's workers as processes, and restarts those that die."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+from asyncio.subprocess import PIPE, STDOUT, Process
+from contextlib import suppress
+from time import monotonic
+
+from streamspider.cli.base import FAILED
+from streamspider.cli.display import Display
+from streamspider.cli.job import Job
+from streamspider.control import Control, Status
+from streamspider.deployment import Redis
+from streamspider.errors import InputError, ServerError, StreamSpiderError
+from streamspider.frontier.catalog import Catalog
+from streamspider.frontier.frontier import Frontier
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_REFRESH, _ROLL_CALL = 0.5, 0.05
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
+_MOST_KILLS_WHILE_STARTING = 3
+_LONGEST_LINE = 2**20
+
+
+async def supervise(job: Job, workers: int) -> tuple[int, Status | None]:
+    """Returns the exit code, and the crawl's last status if it can be read."""
+    # Held throughout, so that a private server outlasts each worker.
+    async with job.deployment.redis() as redis:
+        with Display(workers) as display:
+            supervisor = Supervisor(job, redis, display)
+            exit_code = await supervisor.run(workers)
+        with suppress(StreamSpiderError):
+            return exit_code, await supervisor.status()
+        return exit_code, None
+
+
+class Supervisor:
+    def __init__(self, job: Job, redis: Redis, display: Display) -> None:
+        self._job, self._redis, self._display = job, redis, display
+        self._catalog = Catalog(redis.connection, job.plan.name)
+        self._control: Control | None = None
+        self._processes: set[Process] = set()
+        self._joined: set[Process] = set()
+        self._any_joined, self._stopping = asyncio.Event(), asyncio.Event()
+
+    async def run(self, workers: int) -> int:
+        for number in _STOP_SIGNALS:
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                asyncio.get_running_loop().add_signal_handler(number, self._stop)
+        showing = asyncio.create_task(self._show_progress())
+        # The others wait for the first, so that what keeps it from starting is reported once.
+        slots = [asyncio.create_task(self._keep_running(1))]
+        joined = asyncio.create_task(self._any_joined.wait())
+        await asyncio.wait([slots[0], joined], return_when=asyncio.FIRST_COMPLETED)
+        if not slots[0].done():
+            slots += [asyncio.create_task(self._keep_running(n + 1)) for n in range(1, workers)]
+        succeeded = await asyncio.gather(*slots)
+        showing.cancel()
+        joined.cancel()
+        return 0 if all(succeeded) else FAILED
+
+    async def status(self) -> Status:
+        return await (await self._opened()).status()
+
+    async def _opened(self) -> Control:
+        if self._control is None:
+            frontier = await Frontier.join(self._redis.connection, self._job.plan.name)
+            self._control = Control(self._redis, frontier)
+        return self._control
+
+    def _stop(self) -> None:
+        """Workers hand back what they hold. Asked again, they are killed."""
+        number = signal.SIGKILL if self._stopping.is_set() else signal.SIGTERM
+        self._stopping.set()
+        for process in self._processes:
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, number)
+
+    async def _keep_running(self, number: int) -> bool:
+        """Whether the worker, or the last one in its place, ended well."""
+        pause, early_kills, joining = _FIRST_PAUSE, 0, False
+        while not self._stopping.is_set():
+            started = monotonic()
+            code, had_joined = await self._run_worker(number, joining)
+            if code == 0 or self._stopping.is_set():
+                # The signal ends a worker that has not yet set its handler, and holds nothing.
+                return code in (0, -signal.SIGTERM)
+            early_kills = 0 if had_joined else early_kills + 1
+            if not had_joined and (code > 0 or early_kills >= _MOST_KILLS_WHILE_STARTING):
+                if code < 0 or self._any_joined.is_set():
+                    self._display.log("ERROR", f"Worker {number} {_ending(code)} at its start.")
+                return False
+            if code > 0 and await self._is_finished():
+                return False  # as when no seed could be reached
+            pause = _FIRST_PAUSE if monotonic() - started > _LONGEST_PAUSE else pause
+            self._display.log(
+                "WARNING", f"Worker {number} {_ending(code)}; restarting it in {pause:g}s."
+            )
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+            joining = self._any_joined.is_set() and await self._rules_have_moved_on()
+        return True
+
+    async def _run_worker(self, number: int, joining: bool) -> tuple[int, bool]:
+        """Returns its exit code, and whether it got as far as joining the crawl."""
+        process = await _spawn()
+        assert process.stdin and process.stdout
+        self._processes.add(process)
+        if self._stopping.is_set():
+            process.terminate()
+        process.stdin.write(json.dumps(self._job.command(joining)).encode() + b"\n")
+        roll_call = asyncio.create_task(self._await_joining(process))
+        while not process.stdout.at_eof():
+            with suppress(ValueError):  # a line past the limit
+                if line := await process.stdout.readline():
+                    self._display.relay(number, line.decode(errors="replace").rstrip())
+        code = await process.wait()
+        roll_call.cancel()
+        process.stdin.close()
+        had_joined = process in self._joined
+        self._processes.discard(process)
+        self._joined.discard(process)
+        return code, had_joined
+
+    async def _await_joining(self, process: Process) -> None:
+        while process not in self._joined:
+            await asyncio.sleep(_ROLL_CALL)
+            with suppress(ServerError):
+                reports = (await self._catalog.pulse()).workers
+                # A worker's id is its host, its process id and a random part.
+                if any(report["id"].split("-")[-2] == str(process.pid) for report in reports):
+                    self._joined.add(process)
+                    self._any_joined.set()
+
+    async def _is_finished(self) -> bool:
+        with suppress(StreamSpiderError):
+            return (await self.status()).finished
+        return False
+
+    async def _rules_have_moved_on(self) -> bool:
+        """If so, a restart with the first arguments would undo an operator's change."""
+        plan = self._job.plan
+        with suppress(StreamSpiderError):
+            stored = (await (await self._opened()).frontier()).book.rules
+            return plan.rules is None or stored.digest != plan.rules.digest
+        return False
+
+    async def _show_progress(self) -> None:
+        while self._display.is_live:
+            await self._any_joined.wait()
+            note = "Stopping. Ctrl-C again kills the workers." if self._stopping.is_set() else ""
+            try:
+                self._display.update(await self.status(), note)
+            except (InputError, ServerError) as error:
+                self._display.update(None, str(error))
+            await asyncio.sleep(_REFRESH)
+
+
+async def _spawn() -> Process:
+    environment = os.environ | {
+        # With this set, Scrapy looks for no scrapy.cfg.
+        "SCRAPY_SETTINGS_MODULE": "streamspider.settings",
+        # With -P, a worker imports from where this process does, and not from its folder.
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "PYTHONIOENCODING": "utf-8",
+        "PYTHONUNBUFFERED": "1",
+    }
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "streamspider.cli.child"),
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=STDOUT,
+        env=environment,
+        limit=_LONGEST_LINE,
+        # Or Ctrl-C would reach it twice, which Scrapy takes as an order to drop everything.
+        start_new_session=True,
+    )
+
+
+def _ending(code: int) -> str:
+    return f"exited with code {code}" if code > 0 else f"was killed by signal {-code}"
