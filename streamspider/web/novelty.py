@@ -126,7 +126,11 @@ class Novelty:
         new_shapes = [each for each in shapes if self._add(fingerprint(_encode(each), site + 3))]
         count = self._lookalikes(site + 3, b"", 0)
         highest = max((number for _, number in links), default=0)
-        if new_shapes or highest > REACH * (count + SERIES) or (highest and count >= NUMBERED_PAGES):
+        if (
+            new_shapes
+            or highest > REACH * (count + SERIES)
+            or (highest and count >= NUMBERED_PAGES)
+        ):
             return False
         self._lookalikes(site + 3, b"", bool(highest))
         self._add(fingerprint(_encode(url), site + 1))

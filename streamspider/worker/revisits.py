@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import Any
 
 from streamspider.frontier.entries import Entry, Flag
 from streamspider.frontier.offers import least_gap
@@ -13,6 +14,7 @@ from streamspider.worker.tasks import Task
 
 _LONGEST_VALIDATOR = 200
 _SHORTEST_GAP = 0.1
+_LASTING_KEYS = ("nesting", "away")
 
 
 def finish_visit(
@@ -40,7 +42,7 @@ def finish_visit(
             elapsed = time.time() - task.record.time / 1000 if task.record.time else 0
             gap, history = next_visit(history, changed, max(elapsed, 0), least, policy.max_expire)
         flags = polled | Flag.REVISIT | (entry.flags & Flag.DIRTY if changed is None else 0)
-        payload = {"validators": validators} if validators else {}
+        payload = _next_payload(task, validators)
         revisit = Entry(entry.target, entry.rule, entry.depth, entry.kind, flags, payload=payload)
     worth_keeping = revisit or record.is_page or task.record.time
     task.finish(
@@ -51,6 +53,16 @@ def finish_visit(
         wait=max(gap, _SHORTEST_GAP) if revisit else 0,
         waste=waste,
     )
+
+
+def _next_payload(task: Task, validators: list[bytes] | None) -> dict[str, Any]:
+    old = task.entry.payload
+    payload = {key: old[key] for key in _LASTING_KEYS if key in old}
+    if validators:
+        payload["validators"] = validators
+    if best := max(task.claim.score, old.get("score", 0)):
+        payload["score"] = best
+    return payload
 
 
 def validators_of(headers: Headers) -> list[bytes] | None:

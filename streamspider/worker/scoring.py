@@ -77,11 +77,19 @@ class Scoring:
             part = anchors[start : start + MAX_OFFERS]
             found += [(resolve(href, document.base, document.charset), text) for href, text in part]
             await asyncio.sleep(0)
-        is_seed = not (task.entry.depth or task.claim.score or task.entry.flags & Flag.REVISIT)
-        score = 1.0 if is_seed else task.claim.score
+        score = self._score_of(task)
         offers, relevance = self.offers(task, found, document.title, document.text, score, fruitful)
         self._offerer.offer(list(offers.values()), task, refetchable=True)
         return relevance
+
+    def _score_of(self, task: Task) -> float:
+        """A sum is given away at each fetch. A maximum stays, or a path given up would grow again."""
+        entry, score = task.entry, task.claim.score
+        if self._strategy.combine == "max":
+            score = max(score, entry.payload.get("score", 0))
+        elif entry.flags & Flag.REVISIT:
+            return score
+        return score if score or entry.depth else 1.0
 
     def offers(
         self,
