@@ -77,14 +77,14 @@ services:
 
   dashboard:
     <<: *streamspider
-    command: [dashboard, --host, 0.0.0.0, --port, "8080"]
+    command: [dashboard, --host, 0.0.0.0, --port, "8780"]
     environment:
       <<: *environment
       STREAMSPIDER_DASHBOARD_TOKEN: ${STREAMSPIDER_DASHBOARD_TOKEN:?run ./new-env}
       STREAMSPIDER_DASHBOARD_HOSTS: ${STREAMSPIDER_DASHBOARD_HOSTS:-}
     depends_on:
       valkey: { condition: service_healthy }
-    ports: ["${DASHBOARD_ADDRESS:-127.0.0.1}:8080:8080"]
+    ports: ["${DASHBOARD_ADDRESS:-127.0.0.1}:8780:8780"]
     volumes: ["../settings:/crawls:ro"]
     restart: unless-stopped
 
