@@ -7,6 +7,10 @@ flattened: it keeps its links and text, and loses its structure.
 """
 
 import re
+from functools import cache
+
+from streamspider.web import plain_markup as plain
+from streamspider.web.plain_markup import FORMATTING
 
 MAX_TAGS = 400_000
 
@@ -17,10 +21,9 @@ _MAX_COPIED_ELEMENTS = 1_000_000
 _MAX_ATTRIBUTE_PAIRS = 100_000_000
 _MAX_DISTINCT_NAMES = 10_000
 
-_FORMATTING = b"b big code em font i s small strike strong tt u".split()
-FORMATTING_WITH_ATTRIBUTES = rb"<(?:%b)[\s/]" % b"|".join(_FORMATTING)
+FORMATTING_WITH_ATTRIBUTES = rb"<(?:%b)[\s/]" % b"|".join(FORMATTING)
 # The parser keeps at most three identical unclosed elements.
-_PLAIN_FORMATTING = 3 * len(_FORMATTING)
+_PLAIN_FORMATTING = 3 * len(FORMATTING)
 _NEVER_NESTED = frozenset(
     b"area base body br col embed frame head hr html img input link meta option param"
     b" source tbody tfoot thead tr track wbr".split()
@@ -30,6 +33,7 @@ _BLOCKS = frozenset(
     b" form h1 h2 h3 h4 h5 h6 header main menu nav ol pre section select summary ul".split()
 )
 _CLOSED_BY_THE_NEXT = frozenset(b"dd dt li p td th".split())
+_INLINE = (b"span", b"code", b"em", b"a")  # the first ones are looked for deepest
 _CELLS = (b"td", b"th")
 _SCOPES = frozenset(b"applet caption foreignobject marquee object table template".split())
 _KEPT_TAGS = frozenset(b"a area base frame iframe link meta".split())
@@ -51,9 +55,25 @@ _REST_OF_TAG = rb"""[^<>"']*+(?>(?:(?:"[^"<]*+"|'[^'<]*+')[^<>"']*+){0,20})>[^<]
 # Left out are those closed after nothing but text, spans and links.
 _MAYBE_UNCLOSED = re.compile(
     rb"<(?=[bcefistu])(%b)[\s/](?!%b(?>(?:</?(?:span|a)\b%b){0,50})</\1>)"
-    % (b"|".join(_FORMATTING), _REST_OF_TAG, _REST_OF_TAG),
+    % (b"|".join(FORMATTING), _REST_OF_TAG, _REST_OF_TAG),
     re.I,
 )
+
+
+def _closed_inline(depth: int) -> bytes:
+    """Up to 1,000 inline elements in a row, each closed in order, with the text after them."""
+    inside = _closed_inline(depth - 1) + b"?+" if depth > 1 else b""
+    attributes = rb'(?: [a-z-]++="[^"<]*+")*+'
+    elements = (
+        rb"<%b%b>[^<]*+%b</%b>" % (name, attributes, inside, name) for name in _INLINE[: depth + 1]
+    )
+    return rb"(?:(?:(?:%b)[^<]*+){1,1000}+)" % b"|".join(elements)
+
+
+@cache
+def _nesting_token() -> re.Pattern[bytes]:
+    """For lower-case HTML. Closed inline elements leave the stack as it was, so they go as one."""
+    return re.compile(rb"(?=<)(?:(%b)|%b)" % (_closed_inline(3), _TOKEN.pattern))
 
 
 def tame(html: bytes, has_formatting: bool = True) -> bytes:
@@ -69,7 +89,7 @@ def tame(html: bytes, has_formatting: bool = True) -> bytes:
     may_nest_badly = tags * tags // 2 > _MAX_STACK_STEPS or (
         has_formatting and _may_copy_too_much(html, tags)
     )
-    if (len(html) > _SMALL_PAGE and _has_too_many_attributes(html)) or (
+    if (len(html) > _SMALL_PAGE and _has_too_many_attributes(html, tags)) or (
         may_nest_badly and _nests_badly(html)
     ):
         return _TOKEN.sub(_flatten, html)
@@ -79,38 +99,43 @@ def tame(html: bytes, has_formatting: bool = True) -> bytes:
 def _may_copy_too_much(html: bytes, tags: int) -> bool:
     if tags * tags // 4 <= _MAX_COPIED_ELEMENTS:
         return False
-    return (len(_MAYBE_UNCLOSED.findall(html)) + _PLAIN_FORMATTING) * tags > _MAX_COPIED_ELEMENTS
+    unclosed = plain.find_outside(plain.closed_formatting(), _MAYBE_UNCLOSED, html)
+    return (len(unclosed) + _PLAIN_FORMATTING) * tags > _MAX_COPIED_ELEMENTS
 
 
-def _has_too_many_attributes(html: bytes) -> bool:
-    every_tag = _START_TAG.findall(html)
+def _has_too_many_attributes(html: bytes, tags: int) -> bool:
+    every_tag = plain.find_outside(plain.few_attributes(), _START_TAG, html)
+    most_pairs = _MAX_ATTRIBUTE_PAIRS - min(tags, MAX_TAGS) * plain.MOST_PLAIN_ATTRIBUTES**2
     distinct = set(every_tag)
     longest = max(map(len, distinct), default=0)
     # An attribute takes two bytes at least, and a distinct name about four.
-    if longest * len(html) <= 4 * _MAX_ATTRIBUTE_PAIRS and sum(map(len, distinct)) <= _SMALL_PAGE:
+    if longest * len(html) <= 4 * most_pairs and sum(map(len, distinct)) <= _SMALL_PAGE:
         return False
-    names: set[bytes] = set()
+    names = set(plain.PLAIN_ATTRIBUTES)
     pairs = {}
     for attributes in distinct:
         found = _ATTRIBUTE.findall(attributes, 0, 16 * _SMALL_PAGE)
         pairs[attributes] = len(found) ** 2
         names.update(found)
-        if len(names) > _MAX_DISTINCT_NAMES or pairs[attributes] > _MAX_ATTRIBUTE_PAIRS:
+        if len(names) > _MAX_DISTINCT_NAMES or pairs[attributes] > most_pairs:
             return True
-    return sum(map(pairs.__getitem__, every_tag)) > _MAX_ATTRIBUTE_PAIRS
+    return sum(map(pairs.__getitem__, every_tag)) > most_pairs
 
 
 def _nests_badly(html: bytes) -> bool:
     """Follow the parser's stack roughly, leaving an element open when in doubt."""
     stack: list[bytes] = []
-    formatting: dict[bytes, list[bytes]] = {name: [] for name in _FORMATTING}
+    formatting: dict[bytes, list[bytes]] = {name: [] for name in FORMATTING}
     names = set()
     unclosed = steps = copies = 0
-    for raw_text, name, attributes in _TOKEN.findall(html.lower()):
-        steps += len(stack)
-        copies += unclosed
+    for closed, raw_text, name, attributes in _nesting_token().findall(html.lower()):
+        tags = closed.count(b"<") if closed else 1
+        steps += tags * len(stack)
+        copies += tags * unclosed
         if steps > _MAX_STACK_STEPS or copies > _MAX_COPIED_ELEMENTS:
             return True
+        if closed:
+            continue
         if raw_text:
             # Inside SVG and MathML, what looks like raw text is markup.
             if raw_text.count(b"<") > 100 and (b"svg" in stack or b"math" in stack):
