@@ -1,5 +1,6 @@
 """Downloader middlewares: the gate that every request passes, in this order."""
 
+import logging
 import random
 import time
 from functools import cached_property
@@ -11,8 +12,8 @@ from scrapy.http import Response
 from scrapy.utils.misc import load_object
 
 from streamspider.frontier.entries import Health, Kind
-from streamspider.net.messages import Fault, FetchError
-from streamspider.net.proxies import BanPolicy, ProxyPools
+from streamspider.net.messages import Fault
+from streamspider.net.proxies import BanPolicy, ProxyPools, redact
 from streamspider.page_requests import Refused
 from streamspider.reasons import Reason
 from streamspider.rules import Rule
@@ -22,7 +23,13 @@ from streamspider.worker.fetching import policy_headers, task_headers
 from streamspider.worker.tasks import Abandoned, Task
 from streamspider.worker.unqueued import rule_outside_queue, wait_for_permit
 
+logger = logging.getLogger(__name__)
+
 _LONGEST_PROXY_WAIT = 1.0  # so that a change of rules takes effect
+_MOST_PROXY_WARNINGS = 20
+# Fewer URLs in a row than this may be a members' area. More mean that every proxy is banned.
+_BANS_IN_A_ROW = 25
+_MOST_BANNING_ORIGINS = 10_000
 
 
 class _Middleware:
@@ -58,7 +65,12 @@ class HeadersMiddleware(_Middleware):
         if policy.user_agents:
             headers.setdefault("User-Agent", random.choice(policy.user_agents))
         if task and task.entry.payload:
-            headers |= task_headers(task)
+            own = task_headers(task)
+            fixed = [value.encode() for name, value in headers.items() if name.lower() == "cookie"]
+            if fixed and "Cookie" in own:
+                own["Cookie"] = b"; ".join([*fixed, own["Cookie"]])
+            for name, value in own.items():
+                request.headers.setdefault(name, value)
         for source in (headers, self._defaults):
             for name, value in source.items():
                 if value is not None:
@@ -72,6 +84,10 @@ class PermitMiddleware(_Middleware):
     moment the download ends, with what that says about the site.
     """
 
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._bans_in_a_row: dict[str, int] = {}
+
     async def process_request(self, request: Request) -> None:
         if request not in self.scheduler.permits:
             permit = await wait_for_permit(self.scheduler.worker, request.url)
@@ -84,6 +100,8 @@ class PermitMiddleware(_Middleware):
         verdict = health.health_of_status(status, self._is_retry(request))
         error = health.describe_status(status) if health.is_transient(status) else ""
         wait = health.retry_after(dict.copy(response.headers)) if error else -1
+        if verdict == Health.GOOD and self._bans_every_proxy(request):
+            verdict, error = Health.DOWN, f"{health.describe_status(status)} through every proxy"
         self._release(request, verdict, error, wait if verdict == Health.THROTTLED else -1)
         return response
 
@@ -97,6 +115,18 @@ class PermitMiddleware(_Middleware):
             verdict = health.health_of_fault(fault, self._is_retry(request))
             self._release(request, verdict, "" if verdict < Health.FAILED_AGAIN else str(exception))
 
+    def _bans_every_proxy(self, request: Request) -> bool:
+        task, runs = self.scheduler.tasks.get(request), self._bans_in_a_row
+        if not (task and task.permit.proxy) or task.permit.proxy_failed:
+            return False
+        run = runs.pop(task.claim.origin, 0)
+        if "banned" not in task.entry.payload:
+            return False
+        runs[task.claim.origin] = run = run + (not task.entry.attempts)
+        if len(runs) > _MOST_BANNING_ORIGINS:
+            del runs[next(iter(runs))]
+        return run >= _BANS_IN_A_ROW
+
     def _is_retry(self, request: Request) -> bool:
         task = self.scheduler.tasks.get(request)
         return bool(task and task.entry.attempts) or "retry_times" in request.meta
@@ -108,7 +138,8 @@ class PermitMiddleware(_Middleware):
         if not permit.used:
             permit.release(Health.UNSENT)
             return
-        if permit.proxy_failed and not (verdict == Health.THROTTLED and "429" in error):
+        # A site that asks for a pause gets it, whichever proxy it told.
+        if permit.proxy_failed and error != health.describe_status(429):
             verdict, error = Health.UNKNOWN, ""
         permit.ended = time.time_ns() // 1_000_000
         latency = int(request.meta.get("download_latency", 0) * 1000)
@@ -129,7 +160,12 @@ class RobotsMiddleware(_Middleware):
 
 
 class ProxyMiddleware(_Middleware):
-    """Sends each request through a live proxy of its pattern's list, or not at all."""
+    """Sends each request through a live proxy of its pattern's list, or not at all.
+
+    A ban may be the proxy's doing or the site's, so the URL carries its `suspects` on to another
+    proxy. If it works there, they rest. If it works nowhere, it is `banned`: that is the site's
+    own answer, and no proxy rests for it.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -138,7 +174,8 @@ class ProxyMiddleware(_Middleware):
             settings.getfloat("ROTATING_PROXY_BACKOFF_BASE", 5),
             settings.getfloat("ROTATING_PROXY_BACKOFF_CAP", 300),
         )
-        self._most_bans = settings.getint("ROTATING_PROXY_PAGE_RETRY_TIMES", 5)
+        self._warned: set[str] = set()
+        self._most_suspects = settings.getint("ROTATING_PROXY_PAGE_RETRY_TIMES", 5)
         policy = load_object(settings.get("ROTATING_PROXY_BAN_POLICY") or BanPolicy)
         self._policy = policy.from_crawler(crawler) if hasattr(policy, "from_crawler") else policy()
 
@@ -148,12 +185,12 @@ class ProxyMiddleware(_Middleware):
         return self.scheduler.proxies
 
     def process_request(self, request: Request) -> None:
-        task, fallback = self.scheduler.tasks.get(request), self._fallback
-        proxies = self.rule_of(request, task).policy.proxies or fallback
-        if not proxies:
+        task = self.scheduler.tasks.get(request)
+        if not (proxies := self._proxies_for(request, task)):
             return
         permit = self.scheduler.permits[request]
-        permit.proxy = self.pools.choose(proxies)
+        suspects = task.entry.payload.get("suspects", ()) if task else ()
+        permit.proxy = self.pools.choose(proxies, suspects)
         if permit.proxy is None:
             if task:
                 wait = min(self.pools.next_alive_in(proxies), _LONGEST_PROXY_WAIT)
@@ -162,32 +199,49 @@ class ProxyMiddleware(_Middleware):
         request.meta["proxy"] = permit.proxy
 
     def process_response(self, request: Request, response: Response) -> Response:
-        permit = self.scheduler.permits.get(request)
-        if permit and permit.proxy and permit.used:
-            if self._policy.response_is_ban(request, response):
-                self._blame(request, surely=response.status == 407)
-            else:
-                self.pools.mark_good(permit.proxy)
+        permit, task = self.scheduler.permits.get(request), self.scheduler.tasks.get(request)
+        if not (permit and permit.proxy and permit.used):
+            return response
+        if response.status == 407 and request.url.startswith("http:"):
+            self._rest(request, f"the proxy {redact(permit.proxy)} wants other credentials (407)")
+        elif self._policy.response_is_ban(request, response):
+            self._suspect(request)
+        else:
+            payload = task.entry.payload if task else {}
+            payload.pop("banned", None)
+            self.pools.mark_good(permit.proxy, payload.pop("suspects", ()))
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         permit = self.scheduler.permits.get(request)
         if permit and permit.proxy and permit.used and not isinstance(exception, Abandoned):
-            surely = isinstance(exception, FetchError) and exception.fault is Fault.PROXY
-            if surely or self._policy.exception_is_ban(request, exception):
-                self._blame(request, surely)
+            if health.fault_of(exception) is Fault.PROXY:
+                self._rest(request, str(exception))
+            elif self._policy.exception_is_ban(request, exception):
+                self._suspect(request)
 
-    def _blame(self, request: Request, surely: bool) -> None:
-        """A URL that has been banned through several proxies gets that as the site's own answer."""
+    def _proxies_for(self, request: Request, task: Task | None) -> tuple[str, ...]:
+        fallback = self._fallback
+        return self.rule_of(request, task).policy.proxies or fallback
+
+    def _rest(self, request: Request, error: str) -> None:
+        permit = self.scheduler.permits[request]
+        assert permit.proxy
+        permit.proxy_failed = True
+        self.pools.mark_dead(permit.proxy)
+        if permit.proxy not in self._warned and len(self._warned) < _MOST_PROXY_WARNINGS:
+            self._warned.add(permit.proxy)
+            logger.warning("Resting a proxy, to try it again later: %s", error)
+
+    def _suspect(self, request: Request) -> None:
         permit, task = self.scheduler.permits[request], self.scheduler.tasks.get(request)
         assert permit.proxy
-        bans = task.entry.payload.get("bans", 0) if task else 0
-        if not surely and bans >= self._most_bans:
+        number = self.pools.mark_suspect(permit.proxy)
+        if not task or "banned" in task.entry.payload:
             return
-        permit.proxy_failed = True
-        if surely:
-            self.pools.mark_dead(permit.proxy)
+        suspects = [*task.entry.payload.pop("suspects", ()), number]
+        proxies = self._proxies_for(request, task)
+        if len(suspects) <= self._most_suspects and self.pools.has_other(proxies, suspects):
+            task.entry.payload["suspects"], permit.proxy_failed = suspects, True
         else:
-            self.pools.mark_suspect(permit.proxy)
-            if task:
-                task.entry.payload["bans"] = bans + 1
+            task.entry.payload["banned"] = True

@@ -1,12 +1,13 @@
 """Which proxy to use next, and what counts against one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
 from typing import Any
 
 from rotating_proxies.expire import Proxies, ProxyState, exp_backoff
+from xxhash import xxh32_intdigest
 
 from streamspider.net.messages import Fault, FetchError
 from streamspider.net.proxy_url import parse_proxy
@@ -18,7 +19,7 @@ _TRIALS_IF_NEW = 32
 _TRIALS_AFTER_REST = 4
 _VERDICT_POLL = 0.25
 _MAX_LISTS = 1024
-_STRIKES = 8
+_PROXY_PROGRAMS = ("tinyproxy", "squid", "privoxy", "mitmproxy", "proxy.py")
 
 
 def redact(proxy: str) -> str:
@@ -34,9 +35,9 @@ class _Record:
     """Stands for a proxy in the library's pool, which logs its entries, passwords and all."""
 
     name: str
+    number: int  # the same in every worker
     requests: int = 0
     failures: int = 0
-    strikes: int = 0
     trials: int = 0
     trials_end: float = 0
 
@@ -71,18 +72,20 @@ class ProxyPools:
         self._rotations: dict[tuple[str, ...], _Rotation] = {}
         self._next_reanimation = float("inf")
 
-    def choose(self, proxies: tuple[str, ...]) -> str | None:
+    def choose(self, proxies: tuple[str, ...], suspects: Collection[int] = ()) -> str | None:
         """The list's next usable entry, as it is written there.
 
         None if every proxy is resting, or is unproven and already has its share of requests.
+        `suspects` are passed over while any other proxy is awake.
         """
         now = self._reanimate()
         rotation = self._rotation(proxies)
+        avoided = suspects if suspects and self.has_other(proxies, suspects) else ()
         for last_resort in (False, True):
             for step in range(len(proxies)):
                 index = (rotation.position + step) % len(proxies)
                 record = rotation.records[index]
-                if self._wait_for(record, now, last_resort) == 0:
+                if record.number not in avoided and self._wait_for(record, now, last_resort) == 0:
                     if record.trials_end <= now:
                         record.trials, record.trials_end = 0, now + _TRIAL_PERIOD
                     record.trials += 1
@@ -97,30 +100,30 @@ class ProxyPools:
         waits = (self._wait_for(record, now, True) for record in self._rotation(proxies).records)
         return min(waits, default=float("inf"))
 
-    def mark_good(self, proxy: str) -> None:
+    def has_other(self, proxies: tuple[str, ...], suspects: Collection[int]) -> bool:
+        """Whether the list has a proxy that is neither a suspect nor resting."""
+        self._reanimate()
+        records = self._rotation(proxies).records
+        return any(r.number not in suspects and r not in self._pool.dead for r in records)
+
+    def mark_good(self, proxy: str, suspects: Collection[int] = ()) -> None:
+        """It has fetched what the `suspects` could not. So the fault was theirs, and they rest."""
         record = self._record(proxy)
-        record.strikes = 0
         self._pool.mark_good(record)
+        for other in self._records.values() if suspects else ():
+            if other.number in suspects and other is not record:
+                self._rest(other)
 
-    def mark_suspect(self, proxy: str) -> None:
-        """A failure that may be the site's. A proxy that has worked is rested for a run of them."""
-        record = self._record(proxy)
-        record.strikes += 1
-        if record in self._pool.good and record.strikes < _STRIKES:
-            record.failures += 1
-        else:
-            self.mark_dead(proxy)
-
-    def mark_dead(self, proxy: str) -> None:
-        """Rest the proxy, unless the failure is of a request from before its latest rest."""
+    def mark_suspect(self, proxy: str) -> int:
+        """Note a failure that may be the site's. Returns the proxy's number, for `suspects`."""
         record = self._record(proxy)
         record.failures += 1
-        state = self._pool.proxies[record]
-        if state.failed_attempts and not record.trials:
-            return
-        record.trials, record.trials_end = 0, 0
-        self._pool.mark_dead(record, _time=self._clock())
-        self._next_reanimation = min(self._next_reanimation, state.next_check)
+        return record.number
+
+    def mark_dead(self, proxy: str) -> None:
+        record = self._record(proxy)
+        record.failures += 1
+        self._rest(record)
 
     def health(self) -> list[dict[str, Any]]:
         """For each proxy: `name`, `state` (good, unchecked or dead), `requests` and `failures`."""
@@ -135,6 +138,14 @@ class ProxyPools:
             }
             for record in self._records.values()
         ]
+
+    def _rest(self, record: _Record) -> None:
+        state = self._pool.proxies[record]
+        if state.failed_attempts and not record.trials:
+            return  # the failure is of a request from before its latest rest
+        record.trials, record.trials_end = 0, 0
+        self._pool.mark_dead(record, _time=self._clock())
+        self._next_reanimation = min(self._next_reanimation, state.next_check)
 
     def _wait_for(self, record: _Record, now: float, last_resort: bool) -> float:
         if record in self._pool.good:
@@ -167,7 +178,8 @@ class ProxyPools:
         parsed = parse_proxy(proxy)
         record = self._records.get(parsed.url)
         if record is None:
-            record = self._records[parsed.url] = _Record(parsed.redacted)
+            number = xxh32_intdigest(parsed.url.encode())
+            record = self._records[parsed.url] = _Record(parsed.redacted, number)
             self._pool.proxies[record] = ProxyState()
             self._pool.unchecked.add(record)
         return record
@@ -178,22 +190,14 @@ class BanPolicy:
 
     BAN_STATUSES = frozenset({403, 407, 429})
     GATEWAY_STATUSES = frozenset({502, 504})
-    PROXY_PROGRAMS = ("tinyproxy", "squid", "privoxy", "mitmproxy", "proxy.py")
 
     def response_is_ban(self, request: Any, response: Any) -> bool:
         """Needs `request.url`, `response.status` and `response.headers`."""
         if response.status in self.BAN_STATUSES:
             return True
-        # What comes through a tunnel is the site's own answer.
-        if response.status < 400 or response.status in (404, 410) or _is_tunnelled(request):
-            return False
-        headers = response.headers
-        return (
-            response.status in self.GATEWAY_STATUSES
-            or headers.get(b"X-Squid-Error") is not None
-            or "error=" in str(headers.get(b"Proxy-Status"))
-            or any(name in str(headers.get(b"Server")).lower() for name in self.PROXY_PROGRAMS)
-        )
+        if response.status in self.GATEWAY_STATUSES and not _is_tunnelled(request.url):
+            return True
+        return is_proxy_error(request.url, response.status, response.headers)
 
     def exception_is_ban(self, request: Any, exception: BaseException) -> bool:
         """Judges a FetchError, or an exception raised from one. Silence counts as a ban."""
@@ -205,5 +209,17 @@ class BanPolicy:
         return error.fault in (Fault.PROXY, Fault.TUNNEL)
 
 
-def _is_tunnelled(request: Any) -> bool:
-    return bool(request.url[:6].lower() == "https:")
+def is_proxy_error(url: str, status: int, headers: Any) -> bool:
+    """Whether this is an error page that a proxy program has signed."""
+    if status < 400 or status in (404, 410) or _is_tunnelled(url):
+        return False
+    return (
+        headers.get(b"X-Squid-Error") is not None
+        or "error=" in str(headers.get(b"Proxy-Status"))
+        or any(name in str(headers.get(b"Server")).lower() for name in _PROXY_PROGRAMS)
+    )
+
+
+def _is_tunnelled(url: str) -> bool:
+    """What comes through a tunnel is the site's own answer."""
+    return url[:6].lower() == "https:"

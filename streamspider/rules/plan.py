@@ -56,6 +56,8 @@ def load(arguments: Mapping[str, Any]) -> Plan:
     Arguments override the file. Those that start with "_", or are None, are ignored.
     """
     arguments = {k: v for k, v in arguments.items() if not k.startswith("_") and v is not None}
+    if "crawl" in arguments:  # scrapyd keeps `name` for itself, and refuses a job that has it.
+        arguments.setdefault("name", arguments.pop("crawl"))
     given = from_arguments(arguments)
     if "config" not in arguments and not given.seeds:
         if "name" not in arguments:

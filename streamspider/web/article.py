@@ -7,6 +7,8 @@ from typing import NamedTuple
 from streamspider.web.document import parse, parse_tree
 
 logger = logging.getLogger(__name__)
+# It warns of every page that has no text.
+logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
 
 # trafilatura takes seconds on larger pages, and its time grows faster than their size.
 MAX_EXTRACTED_TAGS = 40_000

@@ -59,9 +59,11 @@ def read(body: bytes, url: str, content_type: str = "") -> Iterator[Listed | Non
         raise SitemapError("not a sitemap or a feed")
 
 
-def is_listing(body: bytes) -> bool:
-    """Whether a body, gzipped or not, starts like an XML sitemap or a feed."""
-    return _root(unpack(body, MAX_SITEMAP_SIZE)[0]) is not None
+def is_listing(body: bytes, or_text: bool = False) -> bool:
+    """Whether a body, gzipped or not, starts like an XML sitemap or a feed, or a list of URLs."""
+    head = unpack(body, MAX_SITEMAP_SIZE)[0]
+    is_text = or_text and _ABSOLUTE(head.removeprefix(BOM_UTF8)) and b"<" not in head
+    return bool(is_text) or _root(head) is not None
 
 
 def _charset(head: bytes, content_type: str) -> str:

@@ -8,6 +8,7 @@ from streamspider.web import cookies
 from streamspider.web.media import media_kind
 from streamspider.web.robots import MAX_ROBOTS_SIZE
 from streamspider.web.sitemaps import MAX_SITEMAP_SIZE
+from streamspider.web.urls import host_of
 from streamspider.worker.health import header
 from streamspider.worker.tasks import Task
 
@@ -30,15 +31,28 @@ class Fetched(NamedTuple):
 def policy_headers(task: Task) -> dict[str, str]:
     """A pattern's headers may hold secrets, which must not follow a redirect or sitemap away."""
     headers, entry, rules = task.rule.policy.headers, task.entry, task.book.rules
-    inherits = entry.kind == Kind.SITEMAP or (entry.kind != Kind.PAGE and "chain" in entry.payload)
-    if headers and inherits and not (rules.match(task.url) or rules.is_seed_host(task.url)):
+    is_own_robots = entry.kind == Kind.ROBOTS and not entry.depth and "chain" not in entry.payload
+    if entry.kind in (Kind.PAGE, Kind.REQUEST) or is_own_robots:
+        return headers
+    # Its rule may be that of the URL that led here.
+    if (rule := rules.match(task.url)) and not rule.deny:
+        return rule.policy.headers
+    if entry.kind == Kind.EXAMPLE and "chain" not in entry.payload:
+        return headers
+    if not rules.is_seed_host(task.url):
         return {}
-    return headers
+    return rules.default.policy.headers if "away" in entry.payload else headers
 
 
-def task_headers(task: Task) -> dict[str, str | bytes]:
+def leads_away(task: Task, url: str) -> bool:
+    """Whether `url` is on another host than the one whose rule it may inherit from the task."""
+    host, own = host_of(url), host_of(task.url)
+    return "away" in task.entry.payload or host.removeprefix("www.") != own.removeprefix("www.")
+
+
+def task_headers(task: Task) -> dict[str, bytes]:
     """The cookies of its redirect chain, and the validators of its last fetch."""
-    payload, headers = task.entry.payload, dict[str, str | bytes]()
+    payload, headers = task.entry.payload, dict[str, bytes]()
     if "cookies" in payload and (cookie := cookies.header(payload["cookies"], task.url)):
         headers["Cookie"] = cookie.encode("latin-1", "replace")
     if is_conditional(task):
@@ -81,7 +95,7 @@ def wants_body(task: Task, status: int, headers: Headers) -> bool:
     if not 200 <= status < 300:
         # A ban policy may want to read the page.
         return task.permit.proxy is not None and status >= 400
-    if task.entry.kind in (Kind.ROBOTS, Kind.SITEMAP):
+    if task.entry.kind in (Kind.ROBOTS, Kind.SITEMAP, Kind.REQUEST):
         return True
     kind = media_kind(header(headers, b"Content-Type"))
     if kind == "xml":

@@ -1,6 +1,7 @@
 """What a reply, or the lack of one, says about a site."""
 
 import time
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from http.client import responses
 
@@ -12,6 +13,7 @@ MAX_RETRY_AFTER = 3600
 _HEALTH_OF_FAULT = {
     Fault.DNS: Health.DOWN,
     Fault.CONNECT: Health.DOWN,
+    Fault.TUNNEL: Health.DOWN,
     Fault.TLS: Health.BROKEN,
     Fault.PRIVATE: Health.UNSENT,
     Fault.LOCAL: Health.UNSENT,
@@ -69,6 +71,7 @@ def _failed(is_retry: bool) -> Health:
 
 def _date(text: str) -> float | None:
     try:
-        return parsedate_to_datetime(text).timestamp()
+        date = parsedate_to_datetime(text)
+        return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None

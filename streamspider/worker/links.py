@@ -15,13 +15,24 @@ from streamspider.web.document import Document
 from streamspider.web.novelty import Novelty
 from streamspider.web.traps import lineage
 from streamspider.web.urls import host_of, resolve, split
+from streamspider.worker.fetching import leads_away
 from streamspider.worker.link_cache import LONGEST_MEMORY, LinkCache
 from streamspider.worker.offerer import Offerer
 from streamspider.worker.tasks import Task
 
-_MOST_FEEDS = 10
 _NEVER_WEB = ("javascript:", "mailto:", "tel:")
 _MOST_NOTED = 200  # links of one nofollow page that `why` is told of
+_RUN_STARTED = monotonic()
+
+
+def once_a_run(book: Rulebook, offer: Offer) -> Offer:
+    """In mode `once`, what this run fetched does not expire, or a circle of links never ends."""
+    age = int((monotonic() - _RUN_STARTED) * 1000)
+    return (
+        offer._replace(expire=age)
+        if 0 <= offer.expire < age and book.rules.mode == "once"
+        else offer
+    )
 
 
 class Links:
@@ -69,11 +80,12 @@ class Links:
         if task.entry.flags & Flag.REVISIT and not doubt:
             mode |= Mode.FRONT
         depth = task.entry.depth + 1
-        return make_offer(self.book, url, rule, depth, mode=mode, lineage=doubt, **options)
+        offer = make_offer(self.book, url, rule, depth, mode=mode, lineage=doubt, **options)
+        return once_a_run(self.book, offer)
 
     def follow_feeds(self, task: Task, document: Document) -> None:
         urls = (resolve(href, document.base, document.charset) for href in document.feeds)
-        self.follow_sitemaps(task, [url for url in urls if url][:_MOST_FEEDS])
+        self.follow_sitemaps(task, [url for url in urls if url])
 
     def follow_sitemaps(self, task: Task, urls: Sequence[str], *, any_host: bool = False) -> None:
         offers, keys = [], {}
@@ -99,7 +111,9 @@ class Links:
             return None
         flags = Flag.POLL if rules.mode == "continuous" else 0
         depth = 0 if task.entry.kind == Kind.ROBOTS else task.entry.depth
-        return make_offer(
+        if leads_away(task, url):
+            options["payload"] = {**options.get("payload", {}), "away": True}
+        offer = make_offer(
             self.book,
             url,
             rule,
@@ -109,6 +123,7 @@ class Links:
             mode=Mode.UNCAPPED,
             **options,
         )
+        return once_a_run(self.book, offer)
 
     def refuse(self, task: Task, document: Document, reason: Reason) -> None:
         self._offerer.skip(task, None, reason, max(len(document.hrefs) - _MOST_NOTED, 0))

@@ -1,7 +1,6 @@
 """Reading a sitemap or a feed, a few hundred entries at a time."""
 
 import asyncio
-import logging
 from collections.abc import Iterator
 
 from streamspider.frontier.batch import MAX_OFFERS
@@ -13,18 +12,20 @@ from streamspider.web import sitemaps
 from streamspider.web.sitemaps import Listed, SitemapError
 from streamspider.worker.fetching import Fetched
 from streamspider.worker.links import Links
+from streamspider.worker.notices import Notices
 from streamspider.worker.offerer import Offerer
 from streamspider.worker.revisits import finish_visit, validators_of
 from streamspider.worker.scoring import Scoring
 from streamspider.worker.tasks import Task
 
-logger = logging.getLogger(__name__)
-
 MAX_INDEX_NESTING = 3
 
 
 class Listings:
-    def __init__(self, links: Links, scoring: Scoring | None, offerer: Offerer) -> None:
+    def __init__(
+        self, links: Links, scoring: Scoring | None, offerer: Offerer, notices: Notices
+    ) -> None:
+        self._notices = notices
         self._links, self._scoring, self._offerer = links, scoring, offerer
 
     async def read(self, task: Task, fetched: Fetched) -> None:
@@ -36,8 +37,9 @@ class Listings:
                 await asyncio.sleep(0)
         except SitemapError as error:
             if not found:
+                self._notices.seed_skipped(task, f"it is no HTML page; {error}")
                 return finish_visit(task, Reason.BINARY, task.record, again=False, error=str(error))
-            logger.warning("Read only %d entries of %s: %s", found, task.url, error)
+            self._notices.partly_read(task, found, str(error))
         validators = validators_of(fetched.headers)
         return finish_visit(task, Reason.SITEMAP, Record(), validators=validators, waste=-1)
 

@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_PER_PERIOD = 20
 _PERIOD = 600
+_LONGEST_VALUE = 500
 
 
 class Notices:
@@ -46,16 +47,22 @@ class Notices:
         level = logging.DEBUG if error.startswith("HTTP 4") or _is_seed(task) else logging.INFO
         self._tell(reason.label, task.url, level, "Gave up %s: %s", task.url, error)
 
+    def partly_read(self, task: Task, found: int, error: str) -> None:
+        text = "Read only %s entries of %s: %s"
+        self._tell("partly read", task.url, logging.WARNING, text, f"{found:,}", task.url, error)
+
     def trap(self, task: Task) -> None:
         shape = task.claim.origin + lineage_shape(task.url)
         text = "Cut a trap at %s: its pages bring nothing new. If they do, set traps = false."
         self._tell("trap", shape, logging.INFO, text, shape)
 
     def trap_in_url(self, url: str) -> None:
-        problem = trap_in_url(url) or "sitemap indexes nest too deeply"
-        text = "Cut a trap at %s: %s. If it is none, set traps = false."
+        problem, text = trap_in_url(url), "Cut a trap at %s: %s."
+        if problem:
+            text += " If it is none, set traps = false."
+        problem = problem or "sitemap indexes nest too deeply"
         self._tell(
-            "trap in URL", f"{url.split('/')[2]} {problem}", logging.INFO, text, url[:200], problem
+            "trap in URL", f"{url.split('/')[2]} {problem}", logging.INFO, text, url, problem
         )
 
     def _tell(self, kind: str, subject: str, level: int, text: str, *values: str) -> None:
@@ -66,8 +73,8 @@ class Notices:
             level = logging.DEBUG
         elif level > logging.DEBUG:
             told.add(subject)
-        logger.log(level, text, *map(printable, values))
+        logger.log(level, text, *(printable(value[:_LONGEST_VALUE]) for value in values))
 
 
 def _is_seed(task: Task) -> bool:
-    return not task.entry.depth and task.entry.kind == Kind.PAGE
+    return not task.entry.depth and (task.entry.kind == Kind.PAGE or "seed" in task.entry.payload)

@@ -6,15 +6,16 @@ from streamspider.frontier.rulebook import Rulebook
 from streamspider.net.messages import Fault
 from streamspider.reasons import Reason
 from streamspider.strategies import Strategy
+from streamspider.web.directives import refresh_target
 from streamspider.web.document import Document, parse
 from streamspider.web.media import media_kind, sniff_html
 from streamspider.web.novelty import Novelty
 from streamspider.web.sitemaps import is_listing
-from streamspider.web.urls import resolve_location
+from streamspider.web.urls import escape_non_ascii, resolve_location
 from streamspider.worker.contents import Contents
 from streamspider.worker.dispatcher import Dispatcher
 from streamspider.worker.fetching import REDIRECTS, Fetched, is_conditional, may_be_listing
-from streamspider.worker.health import describe_status, fault_of, is_transient, retry_after
+from streamspider.worker.health import describe_status, fault_of, header, is_transient, retry_after
 from streamspider.worker.links import Links
 from streamspider.worker.listings import Listings
 from streamspider.worker.messages import Message, message_for
@@ -23,11 +24,12 @@ from streamspider.worker.offerer import Offerer
 from streamspider.worker.pages import Pages
 from streamspider.worker.redirects import MAX_REDIRECTS, follow_redirect, hops_of
 from streamspider.worker.revisits import finish_visit
-from streamspider.worker.robots_fetch import RobotsFetch
+from streamspider.worker.robots_fetch import RobotsFetch, hides_rules
 from streamspider.worker.scoring import Scoring
 from streamspider.worker.surveys import Surveys
 from streamspider.worker.tasks import Task
 
+_NO_CONTENT = (204, 205)
 _REASON_OF_FAULT = {
     Fault.TIMEOUT: Reason.TIMEOUT,
     Fault.CUT_OFF: Reason.BAD_RESPONSE,
@@ -53,7 +55,7 @@ class Reader:
         self.scoring = Scoring(strategy, links, offerer, catalog) if strategy else None
         self._surveys, self._contents = Surveys(links, offerer), Contents(dispatcher)
         self._pages = Pages(links, self.scoring, self._surveys, self._contents, novelty, offerer)
-        self._listings = Listings(links, self.scoring, offerer)
+        self._listings = Listings(links, self.scoring, offerer, notices)
         self._robots = RobotsFetch(dispatcher, links, offerer)
 
     async def read(self, task: Task, fetched: Fetched) -> Message | None:
@@ -61,9 +63,11 @@ class Reader:
         if task.permit.proxy_failed:
             task.hand_back(task.entry)
         elif task.entry.kind == Kind.ROBOTS:
-            if is_transient(status):
+            if hides_rules(task, fetched):
                 self._notices.unreachable(task, f"robots.txt: {describe_status(status)}")
             self._robots.read(task, fetched)
+        elif task.permit.proxy and "banned" in task.entry.payload and not is_transient(status):
+            await self._banned(task, f"{describe_status(status)} through every proxy")
         elif 200 <= status < 300:
             return await self._read_body(task, fetched)
         elif status in REDIRECTS and b"Location" in fetched.headers:
@@ -73,7 +77,7 @@ class Reader:
         elif status in (404, 410) and task.record.is_page:
             return self._vanish(task, fetched, Reason.GONE, "gone")
         else:
-            wait, error = retry_after(fetched.headers), describe_status(status)
+            wait, error = _retry_wait(task, fetched), describe_status(status)
             await self._fail(task, Reason.HTTP_ERROR, error, is_transient(status), wait)
         return None
 
@@ -93,7 +97,7 @@ class Reader:
         elif health >= Health.DOWN:
             # The whole origin is backed off, so this URL keeps its attempts.
             self._notices.unreachable(task, problem)
-            task.hand_back()
+            task.hand_back(task.entry)
         elif fault is Fault.PRIVATE:
             await self.reject(task, Reason.PRIVATE)
         elif fault is Fault.TOO_BIG:
@@ -121,13 +125,17 @@ class Reader:
     async def _read_body(self, task: Task, fetched: Fetched) -> Message | None:
         kind, body = media_kind(fetched.content_type), fetched.body
         is_html = kind == "html" or (kind == "unknown" and sniff_html(body))
+        is_html = is_html and fetched.status not in _NO_CONTENT
         if task.entry.kind == Kind.EXAMPLE:
             await self._end_example(task, self._parse(task, fetched) if is_html else None)
             task.finish(Reason.UNPUBLISHED)
             return None
-        # Feeds are often served as HTML.
-        listings = may_be_listing(task) or (task.rule.policy.sitemaps and not is_html)
-        if listings and body and (is_listing(body) or (may_be_listing(task) and not is_html)):
+        if may_be_listing(task):
+            # Feeds and sitemaps are often served as HTML.
+            is_list = not is_html or is_listing(body, or_text=True)
+        else:
+            is_list = task.rule.policy.sitemaps and not is_html and is_listing(body)
+        if body and is_list:
             await self._listings.read(task, fetched)
         elif not is_html:
             self._notices.seed_skipped(task, f"it is {fetched.content_type or 'no HTML'}")
@@ -143,7 +151,12 @@ class Reader:
 
     def _parse(self, task: Task, fetched: Fetched) -> Document:
         tags = [tag.decode("latin-1") for tag in fetched.headers.get(b"X-Robots-Tag", ())]
-        return parse(fetched.body, task.url, fetched.content_type, tags, self._token)
+        document = parse(fetched.body, task.url, fetched.content_type, tags, self._token)
+        if b"Refresh" in fetched.headers and (
+            href := refresh_target(header(fetched.headers, b"Refresh"))
+        ):
+            document.hrefs.append(escape_non_ascii(href.encode("latin-1")))
+        return document
 
     async def _redirect(self, task: Task, fetched: Fetched) -> Message | None:
         url = resolve_location(fetched.headers[b"Location"][-1], task.url)
@@ -178,11 +191,24 @@ class Reader:
         held = task.record.published or task.entry.flags & Flag.DIRTY
         return message_for(task, fetched, event) if held else None
 
+    async def _banned(self, task: Task, error: str) -> None:
+        """A ban may pass, and its page is never published."""
+        if task.permit.released and task.permit.released.health >= Health.DOWN:
+            self._notices.unreachable(task, error)
+            task.hand_back(task.entry)
+        else:
+            await self._fail(task, Reason.HTTP_ERROR, error, transient=True)
+
     async def _fail(
-        self, task: Task, reason: Reason, error: str, transient: bool = False, wait: int = -1
+        self,
+        task: Task,
+        reason: Reason,
+        error: str,
+        transient: bool = False,
+        wait: float | None = None,
     ) -> None:
         self._notices.seed_failed(task, error)
-        if transient and task.retry(wait / 1000 if wait >= 0 else None):
+        if transient and task.retry(wait):
             return
         self._notices.failed(task, reason, error)
         self._surveys.advance(task, None)
@@ -194,3 +220,12 @@ class Reader:
     async def _end_example(self, task: Task, document: Document | None) -> None:
         if task.entry.kind == Kind.EXAMPLE and self.scoring:
             await self.scoring.store_example(task, document)
+
+
+def _retry_wait(task: Task, fetched: Fetched) -> float | None:
+    """A URL that waits to be retried keeps a crawl open, which a parked site must not."""
+    if (asked := retry_after(fetched.headers)) < 0:
+        return None
+    if task.permit.released and task.permit.released.health == Health.THROTTLED:
+        return 0  # its whole domain waits
+    return min(asked / 1000, task.rule.policy.give_up)

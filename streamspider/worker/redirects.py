@@ -8,7 +8,8 @@ from streamspider.reasons import Reason
 from streamspider.rules import Rule
 from streamspider.web import cookies
 from streamspider.web.urls import MAX_URL_LENGTH, split
-from streamspider.worker.fetching import Fetched
+from streamspider.worker.fetching import Fetched, leads_away
+from streamspider.worker.links import once_a_run
 from streamspider.worker.offerer import Offerer
 from streamspider.worker.tasks import Task
 
@@ -31,6 +32,8 @@ def follow_redirect(offerer: Offerer, task: Task, fetched: Fetched, url: str) ->
     chain = [*entry.payload.get("chain", ()), task.fingerprint]
     payload = {**entry.payload, "chain": chain}
     payload.pop("validators", None)
+    if entry.kind != Kind.PAGE and leads_away(task, url):
+        payload["away"] = True
     set_cookies = fetched.headers.get(b"Set-Cookie", ())
     if jar := cookies.remember(payload.pop("cookies", []), task.url, set_cookies):
         payload["cookies"] = jar
@@ -55,7 +58,7 @@ def follow_redirect(offerer: Offerer, task: Task, fetched: Fetched, url: str) ->
         score=task.claim.score,
         lineage=task.claim.lineage,
     )
-    offerer.offer([offer], task)
+    offerer.offer([once_a_run(task.book, offer)], task)
     return None
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from streamspider.frontier.entries import Health, RobotsReport
 from streamspider.frontier.rulebook import milliseconds
+from streamspider.net.proxies import is_proxy_error
 from streamspider.reasons import Reason
 from streamspider.web.robots import MAX_ROBOTS_SIZE
 from streamspider.web.urls import resolve, resolve_location
@@ -19,6 +20,7 @@ from streamspider.worker.tasks import Task
 
 LIFETIME = 24 * 3600
 _PRIVATE_LIFETIME = 2
+_BANNED_LIFETIME = 60  # a refusal through every proxy may be a ban, which hides real rules
 _MOST_SITEMAPS = 1000
 _HTML = re.compile(rb"\s*<(?:!doctype|html)", re.IGNORECASE)
 
@@ -31,7 +33,7 @@ class RobotsFetch:
 
     def read(self, task: Task, fetched: Fetched) -> None:
         status = fetched.status
-        if is_transient(status):
+        if hides_rules(task, fetched):
             health = Health.THROTTLED if status in (429, 503) else Health.DOWN
             error = f"robots.txt: {describe_status(status)}"
             return self.unreachable(task, health, error, retry_after(fetched.headers))
@@ -50,7 +52,7 @@ class RobotsFetch:
             body=body,
             version=version_of(body),
             crawl_delay=milliseconds(robots.crawl_delay),
-            lifetime=milliseconds(LIFETIME),
+            lifetime=milliseconds(_BANNED_LIFETIME if "banned" in task.entry.payload else LIFETIME),
         )
 
     def unreachable(self, task: Task, health: int, error: str, wait: int = -1) -> None:
@@ -86,6 +88,16 @@ class RobotsFetch:
             )
             task.hold()
             parcel.on_stored.append(task.unhold)
+
+
+def hides_rules(task: Task, fetched: Fetched) -> bool:
+    """Whether the answer leaves it open what the file says, or whether there is one."""
+    status = fetched.status
+    return (
+        is_transient(status)
+        or ("banned" in task.entry.payload and status < 400)
+        or bool(task.permit.proxy and is_proxy_error(task.url, status, fetched.headers))
+    )
 
 
 def _origins(task: Task) -> list[list[str]]:

@@ -9,6 +9,7 @@ from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.offers import seed_offer
 from streamspider.reasons import Reason
 from streamspider.rules import Plan
+from streamspider.web.media import looks_like_sitemap
 from streamspider.web.urls import split
 from streamspider.worker.notices import Notices
 from streamspider.worker.offerer import Offerer
@@ -51,7 +52,9 @@ class Seeding:
         # Unscored URLs go after all scored ones.
         mode = 0 if book.rules.strategy == "breadth-first" else Mode.FRONT
         for url in urls:
-            offer = seed_offer(book, url, flags=flags, mode=mode)
+            # Sitemaps that nobody gave have depth 0 too, and their faults are not worth a warning.
+            payload = {"seed": True} if looks_like_sitemap(url) else None
+            offer = seed_offer(book, url, flags=flags, mode=mode, payload=payload)
             if isinstance(offer, Reason):
                 self._notices.seed_refused(url, offer.meaning)
                 self._offerer.skip(None, url, offer)
