@@ -1,12 +1,12 @@
 """All that StreamSpider needs of Scrapy's engine beyond its public interface."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from twisted.internet.defer import Deferred
+from twisted.internet.defer import Deferred, succeed
 
 
 def wake(crawler: Crawler) -> None:
@@ -18,12 +18,14 @@ def wake(crawler: Crawler) -> None:
 def around_processing(
     crawler: Crawler,
     context: Callable[[Request], AbstractContextManager[Any]],
+    withheld: Callable[[Any], bool],
     processed: Callable[[Request, Any], None],
 ) -> None:
     """Follow what the engine does with each download's result. No signal tells when that is over.
 
     Callbacks and pipelines run with the context variables that `context` sets. `processed` is
     called with the result once every item has left the pipelines, and every request is enqueued.
+    A result that is `withheld` goes straight there.
     """
     handle = crawler.engine._handle_downloader_output
 
@@ -32,6 +34,8 @@ def around_processing(
             processed(request, result)
             return outcome
 
+        if withheld(result):
+            return succeed(None).addBoth(tell)
         with context(request):
             return handle(result, request).addBoth(tell)
 
@@ -55,6 +59,30 @@ def around_closing(
             crawler.spider = None
 
     crawler.engine.close_spider_async = close_and_tell  # type: ignore[method-assign]
+
+
+def around_start(
+    crawler: Crawler, wrap: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]
+) -> None:
+    """Filter the output of `start()`, after the spider middlewares. Call it while opening."""
+    assert crawler.engine._start
+    crawler.engine._start = wrap(crawler.engine._start)
+
+
+def put_before(manager: Any, middleware: Any, neighbour: Any) -> None:
+    """Add a downloader middleware on the engine's side of another, whatever that one's number."""
+    for name, offset in (("process_request", 0), ("process_response", 1)):
+        methods = manager.methods[name]
+        methods.insert(methods.index(getattr(middleware, name)) + offset, getattr(neighbour, name))
+
+
+def forbid_resending(handlers: Any, scheme: str) -> None:
+    """Twisted and aiohttp send a request again, past every limit, if a reused connection closes."""
+    handler = handlers._get_handler(scheme)
+    if hasattr(pool := getattr(handler, "_pool", None), "retryAutomatically"):
+        pool.retryAutomatically = False  # type: ignore[union-attr]
+    if hasattr(session := getattr(handler, "_session", None), "_retry_connection"):
+        session._retry_connection = False  # type: ignore[union-attr]
 
 
 async def honour_early_stop(crawler: Crawler) -> None:

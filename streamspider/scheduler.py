@@ -11,17 +11,25 @@ from typing import Any, Self
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
+from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.defer import deferred_from_coro
 from scrapy_redis.scheduler import Scheduler as RedisScheduler
 from twisted.internet.defer import Deferred
 
 from streamspider import engine
 from streamspider.deployment import Deployment
-from streamspider.errors import StreamSpiderError
+from streamspider.errors import InputError, StreamSpiderError
+from streamspider.foreign.project_plan import project_options, project_plan
+from streamspider.foreign.project_requests import ProjectRequests
+from streamspider.foreign.start_urls import GenericStartUrls, ProjectStartUrls, StartUrls
+from streamspider.foreign.starts import queue_starts
+from streamspider.frontier.connection import Outage
+from streamspider.frontier.runs import begin_run
 from streamspider.net.client import Client
 from streamspider.net.limits import raise_open_file_limit
 from streamspider.page_requests import PageRequests
 from streamspider.proxy_settings import proxies_in
+from streamspider.spiders.generic import GenericSpider
 from streamspider.worker.tasks import Permit, Task
 from streamspider.worker.worker import Options, Worker
 
@@ -34,18 +42,26 @@ _current_task: ContextVar[Task | None] = ContextVar("task", default=None)
 class Scheduler(RedisScheduler):  # type: ignore[misc]
     """Hands the engine only requests that may be sent now, each with its lease and its permit."""
 
+    requests: PageRequests | ProjectRequests
+    spider: Spider
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(server=None, persist=True)
         self.crawler, self.stats = crawler, crawler.stats
         self.tasks: dict[Request, Task] = {}
         self.permits: dict[Request, Permit] = {}
         self._is_open = self._failed = False
+        self._starting: set[object] = set()
+        self._sources: list[StartUrls] = []
+        self._watchers: list[asyncio.Future[Any]] = []
         self._background: set[asyncio.Future[Any]] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         scheduler = cls(crawler)
-        engine.around_processing(crawler, scheduler._processing, scheduler._processed)
+        engine.around_processing(
+            crawler, scheduler.processing, scheduler._withheld, scheduler._processed
+        )
         engine.around_closing(crawler, scheduler._closing, lambda: scheduler._failed)
         crawler.signals.connect(scheduler._refuse_to_open, signals.spider_opened)
         crawler.signals.connect(scheduler._engine_started, signals.engine_started)
@@ -74,45 +90,105 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         return len(self.worker.dispatcher.ready) if self._is_open else 0
 
     def has_pending_requests(self) -> bool:
-        return self._is_open and not self.worker.is_finished
+        return self._is_open and (self.worker.is_starting or not self.worker.is_finished)
 
     def next_request(self) -> Request | None:
-        ready = self.worker.dispatcher.ready
-        if not ready:
+        if not self._is_open:
             return None
-        task = ready.popleft()
-        request = self._requests.request_for(task)
-        self.tasks[request], self.permits[request] = task, task.permit
-        return request
+        ready = self.worker.dispatcher.ready
+        while ready:
+            task = ready.popleft()
+            if request := self.requests.request_for(task):
+                self.tasks[request], self.permits[request] = task, task.permit
+                return request
+        return None
 
     def enqueue_request(self, request: Request) -> bool:
-        return self._is_open and self._requests.enqueue(request, self.current_task)
+        return self._is_open and self.requests.enqueue(request, self.current_task)
 
-    async def _open(self, spider: Any) -> None:
+    def set_starting(self, source: object, is_starting: bool) -> None:
+        """The crawl is not finished while any source may still bring start requests."""
+        was_starting = bool(self._starting)
+        (self._starting.add if is_starting else self._starting.discard)(source)
+        self.worker.is_starting = bool(self._starting)
+        if was_starting and not self._starting:
+            self.worker.dispatcher.became_idle.set()
+
+    def in_background(self, work: Any) -> "asyncio.Future[Any]":
+        future = asyncio.ensure_future(work)
+        self._background.add(future)
+        future.add_done_callback(self._background_ended)
+        return future
+
+    @contextmanager
+    def processing(self, request: Request) -> Iterator[None]:
+        token = _current_task.set(self.tasks.get(request))
+        try:
+            yield
+        finally:
+            _current_task.reset(token)
+
+    async def _open(self, spider: Spider) -> None:
         settings = self.crawler.settings
         try:
+            if not is_asyncio_available():
+                raise InputError(
+                    "StreamSpider needs asyncio. Remove TWISTED_REACTOR from the settings, or set "
+                    "it to twisted.internet.asyncioreactor.AsyncioSelectorReactor."
+                )
             deployment = Deployment.read(lambda name: settings[name] or os.environ.get(name))
-            self.proxies, concurrency = proxies_in(settings), self._concurrency()
-            self.client = Client(deployment.dns_servers, max_idle=concurrency)
-            plan = await asyncio.to_thread(spider.plan)
-            token = settings["ROBOTSTXT_USER_AGENT"] or "streamspider"
-            self.worker = Worker(deployment, plan, Options(concurrency, token))
-            self._requests = PageRequests(self.crawler, self.worker, self.tasks)
-            self.worker.on_finished, self.worker.on_fatal = self._wake, self._die
-            await self.worker.start()
+            if isinstance(spider, GenericSpider):
+                sources = await self._open_generic(spider, deployment)
+            else:
+                sources = await self._open_project(spider, deployment)
         except StreamSpiderError as error:
             logger.error("%s", error)
             self._failed = True
         else:
             self.worker.dispatcher.on_ready, self._is_open = self._wake, True
+            self._sources = sources
+
+    async def _open_generic(self, spider: GenericSpider, deployment: Deployment) -> list[StartUrls]:
+        settings = self.crawler.settings
+        self.proxies, concurrency = proxies_in(settings), self._concurrency()
+        self.client = Client(deployment.dns_servers, max_idle=concurrency)
+        plan = await asyncio.to_thread(spider.plan)
+        token = settings["ROBOTSTXT_USER_AGENT"] or "streamspider"
+        await self._start_worker(Worker(deployment, plan, Options(concurrency, token)))
+        self.requests = self.page_requests = PageRequests(self.crawler, self.worker, self.tasks)
+        return [GenericStartUrls(self, name) for name in {spider.name, plan.name}]
+
+    async def _open_project(self, spider: Spider, deployment: Deployment) -> list[StartUrls]:
+        settings = self.crawler.settings
+        options = project_options(settings, self._concurrency())
+        await self._start_worker(Worker(deployment, project_plan(spider, settings), options))
+        try:
+            run = await begin_run(self.worker.frontier.catalog)
+        except Outage:
+            await self.worker.close()
+            raise
+        self.requests = requests = ProjectRequests(self, run)
+        self.set_starting("start", True)
+        engine.around_start(self.crawler, lambda start: queue_starts(start, self, requests))
+        return [ProjectStartUrls(self, requests)]
+
+    async def _start_worker(self, worker: Worker) -> None:
+        self.worker, worker.is_starting = worker, True
+        worker.on_finished, worker.on_fatal = self._wake, self._die
+        await worker.start()
 
     async def _close(self) -> None:
         if not self._is_open:
             return
-        await self.client.close()
+        if isinstance(self.requests, ProjectRequests):
+            await self.requests.close()
+        else:
+            await self.client.close()
         if not await self.worker.close():
             logger.error("No seed could be reached.")
             self._failed = True
+        for reason, count in self.worker.dispatcher.finished.items():
+            self.crawler.stats.set_value(f"streamspider/{reason.label}", count)
 
     def _concurrency(self) -> int:
         wanted = self.crawler.settings.getint("CONCURRENT_REQUESTS") or 1024
@@ -126,17 +202,12 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
             )
         return min(wanted, possible)
 
-    @contextmanager
-    def _processing(self, request: Request) -> Iterator[None]:
-        token = _current_task.set(self.tasks.get(request))
-        try:
-            yield
-        finally:
-            _current_task.reset(token)
+    def _withheld(self, result: Any) -> bool:
+        return self.requests.withholds(result)
 
     def _processed(self, request: Request, result: Any) -> None:
         if task := self.tasks.pop(request, None):
-            self._requests.processed(task, result)
+            self.requests.processed(task, result)
             task.close()
 
     def _refuse_to_open(self) -> None:
@@ -148,11 +219,15 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
             await asyncio.sleep(0.1)
             await engine.honour_early_stop(self.crawler)
 
-        self._in_background(check())
+        if self._is_open:
+            self._watchers = [self.in_background(source.watch()) for source in self._sources]
+            self.in_background(check())
 
     def _closing(self) -> None:
         if self._is_open:
             self.worker.stop()
+        for watcher in self._watchers:
+            watcher.cancel()
 
     def _wake(self) -> None:
         engine.wake(self.crawler)
@@ -161,9 +236,9 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         expected = isinstance(error, StreamSpiderError)
         logger.error("This worker cannot go on: %s", error, exc_info=None if expected else error)
         self._failed = True
-        self._in_background(self.crawler.engine.close_spider_async(reason="error"))
+        self.in_background(self.crawler.engine.close_spider_async(reason="error"))
 
-    def _in_background(self, work: Any) -> None:
-        future = asyncio.ensure_future(work)
-        self._background.add(future)
-        future.add_done_callback(self._background.discard)
+    def _background_ended(self, future: "asyncio.Future[Any]") -> None:
+        self._background.discard(future)
+        if not future.cancelled() and (error := future.exception()) and not self._failed:
+            self._die(error)
