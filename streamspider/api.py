@@ -81,7 +81,7 @@ class Crawl:
     ) -> Added:
         """Queue URLs, and files of them. For text from other people, use `add_urls`."""
         listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-        return self._run(self._control.add(list(map(os.fspath, listed)), priority, at, force))
+        return self._run(self._control.add([os.fspath(s) for s in listed], priority, at, force))
 
     def add_urls(
         self,

@@ -1,9 +1,8 @@
 """Queueing URLs from outside a worker: new ones, a file's seeds, and failed ones again."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
 
 from streamspider.control.results import MOST_LISTED, Added, Rejection
 from streamspider.control.why import is_evidently_private, refusal_in_words
@@ -11,11 +10,12 @@ from streamspider.frontier.batch import MAX_OFFERS
 from streamspider.frontier.entries import Entry, Offer
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.inspection import newest_failures
-from streamspider.frontier.offers import seed_offer
-from streamspider.frontier.steering import forget_failures, second_chance
+from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.steering import forget_failures, forget_robots, second_chance
 from streamspider.reasons import Reason
 from streamspider.rules import Rules
 from streamspider.web.media import is_binary_url, looks_like_sitemap
+from streamspider.web.urls import split
 
 
 class _Tally:
@@ -57,12 +57,14 @@ class _Tally:
 
 
 async def offer_urls(
-    frontier: Frontier, urls: Iterable[str], warnings: Iterable[str] = (), **options: Any
+    frontier: Frontier,
+    urls: Iterable[str],
+    offer_for: Callable[[Rulebook, str], Offer | Reason],
+    warnings: Iterable[str] = (),
 ) -> Added:
-    """`options` are those of `seed_offer`."""
     tally, remaining = _Tally(frontier), iter(urls)
     while part := list(islice(remaining, MAX_OFFERS)):
-        await tally.offer((url, seed_offer(frontier.book, url, **options)) for url in part)
+        await tally.offer((url, offer_for(frontier.book, url)) for url in part)
     return tally.result(warnings)
 
 
@@ -79,13 +81,30 @@ async def retry_failures(frontier: Frontier) -> Added:
     return tally.result()
 
 
-def needing_their_hosts(rules: Rules, urls: Iterable[str]) -> Iterator[str]:
-    """The URLs that can be crawled only if their hosts count as seeds' hosts."""
+async def admit_hosts(frontier: Frontier, urls: Iterable[str]) -> Frontier:
+    """Make the URLs' hosts count as seeds' hosts, where they could not be crawled otherwise."""
+    private: set[str] = set()
+
+    def with_hosts(stored: Rules | None) -> Rules:
+        rules = stored or frontier.book.rules
+        return rules.with_added(_needing_their_hosts(rules, urls, private))
+
+    changed, _ = await Frontier.apply(frontier.connection, frontier.name, with_hosts)
+    for origin in private:
+        # A refusal of its address is stored in place of its robots.txt.
+        await forget_robots(changed, origin)
+    return changed
+
+
+def _needing_their_hosts(rules: Rules, urls: Iterable[str], private: set[str]) -> Iterator[str]:
+    """Also notes in `private` the origins whose address is refused so far."""
     for url in urls:
         rule, is_sitemap = rules.match(url), looks_like_sitemap(url)
         if (rule and rule.deny) or (is_binary_url(url) and not is_sitemap):
             continue
-        if rules.whitelists_seed_hosts or (
-            (rule or is_sitemap) and is_evidently_private(rules, url)
-        ):
+        if not (rule or is_sitemap or rules.whitelists_seed_hosts):
+            continue
+        if is_private := is_evidently_private(rules, url):
+            private.add(split(url)[0])
+        if is_private or rules.whitelists_seed_hosts:
             yield url

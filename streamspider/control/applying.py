@@ -9,10 +9,10 @@ from streamspider.control.why import refusal_in_words
 from streamspider.deployment import Deployment
 from streamspider.frontier.catalog import Catalog
 from streamspider.frontier.connection import Connection
-from streamspider.frontier.entries import Flag, Mode
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.requeue import misfits, requeue
 from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.steering import starting_offer
 from streamspider.reasons import Reason
 from streamspider.rules import Plan, Rules, load
 from streamspider.servers.embedded import EmbeddedServer
@@ -43,13 +43,7 @@ async def apply_plan(connection: Connection, plan: Plan, partitions: int | None)
 
     frontier, old = await Frontier.apply(connection, plan.name, change, partitions)
     # Seeds first: if the new rules drop all else, workers must not take the crawl for finished.
-    seeds = await offer_urls(
-        frontier,
-        plan.seeds(),
-        flags=Flag.POLL if rules.mode == "continuous" else 0,
-        # Unscored URLs go after all scored ones.
-        mode=0 if rules.strategy == "breadth-first" else Mode.FRONT,
-    )
+    seeds = await offer_urls(frontier, plan.seeds(), starting_offer)
     dropped = await requeue(frontier, old) if old else 0
     changes = rules.changes_from(old.rules) if old else []
     return Applied(plan.name, False, old is None, changes, dropped, [], seeds, plan.warnings)

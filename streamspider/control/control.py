@@ -6,6 +6,7 @@ import shlex
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
+from functools import partial
 from os import PathLike
 from time import monotonic
 from typing import Any, Self
@@ -22,8 +23,9 @@ from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import Mode
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.inspection import describe_domains, newest_failures
+from streamspider.frontier.offers import seed_offer
 from streamspider.progress import counted
-from streamspider.rules import Rules, Seeds, parse_policy_keys, read_seeds
+from streamspider.rules import Seeds, parse_policy_keys, read_seeds
 from streamspider.rules.crawl_keys import CRAWL_PARSERS
 from streamspider.rules.messages import located, quoted
 from streamspider.rules.seed_urls import parse_seed
@@ -192,14 +194,8 @@ class Control:
     async def _add(
         self, urls: Iterable[str], warnings: Iterable[str], options: dict[str, Any]
     ) -> Added:
-        known = (await self.frontier()).book.rules
-
-        def with_hosts(stored: Rules | None) -> Rules:
-            rules = stored or known
-            return rules.with_added(adding.needing_their_hosts(rules, urls))
-
-        self._frontier, _ = await Frontier.apply(self._redis.connection, self.name, with_hosts)
-        return await adding.offer_urls(self._frontier, urls, warnings, **options)
+        frontier = await adding.admit_hosts(await self.frontier(), urls)
+        return await adding.offer_urls(frontier, urls, partial(seed_offer, **options), warnings)
 
     async def _site(self, domain: str) -> SiteStatus:
         return site_status((await describe_domains(self._frontier, [domain]))[0])

@@ -94,8 +94,7 @@ def _pending(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts) -> 
     known = replace(known, next_due=None if facts.obstacle is Reason.PAUSED else due)
     if facts.reason is Reason.SCHEDULED and (last := _last_outcome(facts)):
         return _because(known, last, f"{last.meaning}; a revisit is scheduled")
-    if facts.obstacle in _LASTING_OBSTACLES or facts.reason is Reason.RETRY:
-        known = replace(known, error=facts.site_error or known.error)
+    known = replace(known, error=facts.site_error or known.error)
     if facts.obstacle and (facts.obstacle in _LASTING_OBSTACLES or not is_timed):
         return _because(known, facts.obstacle)
     return _because(known, facts.reason)

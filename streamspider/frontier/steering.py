@@ -7,13 +7,14 @@ from time import monotonic
 from typing import Any
 
 from streamspider.errors import ServerError
-from streamspider.frontier.entries import Flag, Mode, Offer
+from streamspider.frontier.entries import Flag, Mode, Offer, domain_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.inspection import containing_text
-from streamspider.frontier.offers import least_gap, priority_for, screen_entry
+from streamspider.frontier.offers import least_gap, priority_for, screen_entry, seed_offer
 from streamspider.frontier.partition import Failure
 from streamspider.frontier.rulebook import Rulebook, milliseconds, stored_limits
 from streamspider.reasons import Reason
+from streamspider.web.media import looks_like_sitemap
 
 _POLL = 0.05
 
@@ -32,6 +33,24 @@ async def set_overrides(
     frontier: Frontier, domain: str, limits: Mapping[str, Any], clear: bool
 ) -> None:
     await _override(frontier, domain, overrides=stored_limits(limits), clear=clear)
+
+
+async def forget_robots(frontier: Frontier, origin: str) -> None:
+    domain = domain_of(origin)
+    await frontier.partition_of(domain).run("override", domain=domain, reask=origin)
+
+
+def starting_offer(book: Rulebook, url: str) -> Offer | Reason:
+    """The offer for one of the crawl's own seeds."""
+    return seed_offer(
+        book,
+        url,
+        flags=Flag.POLL if book.rules.mode == "continuous" else 0,
+        # Unscored URLs go after all scored ones.
+        mode=0 if book.rules.strategy == "breadth-first" else Mode.FRONT,
+        # Sitemaps that nobody gave have depth 0 too, and their faults are not worth a warning.
+        payload={"seed": True} if looks_like_sitemap(url) else None,
+    )
 
 
 def second_chance(book: Rulebook, failure: Failure) -> Offer | Reason:

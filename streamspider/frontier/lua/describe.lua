@@ -11,7 +11,8 @@ for _, name in ipairs(args.domains) do
     local origin = first_of('o:' .. name) or host and first_of('o:' .. host) or site.troubled
     if origin and origin_named(origin, name) and head_of(origin) then
       local due, reason = obstacle(origin, rule_of(head_of(origin)))
-      site.obstacle, site.next = due > now and reason or nil, due < UNTIL_RELEASE and max(due, now) or nil
+      site.obstacle = due > now and reason or nil
+      site.next = due < UNTIL_RELEASE and max(due, now) or nil
     end
     site.name, site.window = name, nil
     found[#found + 1] = site

@@ -4,7 +4,9 @@
 -- Result: true when nothing is left.
 --include sites
 --include tables
-local function drop(key) call('UNLINK', prefix .. key) end
+local function drop(keys)
+  for key in keys:gmatch('%S+') do call('UNLINK', prefix .. key) end
+end
 local function more()
   save_state()
   return cmsgpack.pack(false)
@@ -26,7 +28,8 @@ end
 local names = call('HRANDFIELD', prefix .. 'origins', 300)
 for _, name in ipairs(names) do
   local origin = read_packed('origins', name)
-  call('UNLINK', prefix .. 'q:' .. name, prefix .. 'r:' .. name, prefix .. 'o:' .. (origin.site or ''))
+  call('UNLINK', prefix .. 'q:' .. name, prefix .. 'r:' .. name)
+  if origin.site then call('UNLINK', prefix .. 'o:' .. origin.site) end
   call('HDEL', prefix .. 'origins', name)
 end
 if #names > 0 then return more() end
@@ -54,12 +57,9 @@ for _, worker in ipairs(call('ZRANGE', prefix .. 'holders', 0, -1)) do
   drop('leases:' .. worker)
   drop('permits:' .. worker)
 end
-for key in ('holders runnable ready held parked retry later overflow overflow: robots skips failed failures counts'):gmatch('%S+') do
-  drop(key)
-end
+drop('holders runnable ready held parked retry later overflow overflow:')
+drop('robots skips failed failures counts')
 state.queued, state.sweep, state.changes = 0, nil, state.changes + 1
 save_state()
-if args.everything then
-  for key in ('sites domains limits state'):gmatch('%S+') do drop(key) end
-end
+if args.everything then drop('sites domains limits state') end
 return cmsgpack.pack(true)
