@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 # The seconds that each span covers, and those between two of its points.
 SPANS = {"5m": (300, 4), "1h": (3600, 20), "24h": (86400, 480)}
+_SHORTEST_STRETCH = 4000  # milliseconds; a rate over less is noise
 
 
 class Sample(NamedTuple):
@@ -13,6 +14,7 @@ class Sample(NamedTuple):
     pages: int
     requests: int
     errors: int
+    failures: int  # URLs given up
     queued: int
     retrying: int
 
@@ -41,7 +43,8 @@ class History:
             return []
         length, step = (1000 * seconds for seconds in SPANS[span])
         samples = [each for each in self._samples[span] if each.time >= self._latest.time - length]
-        if self._latest.time - samples[-1].time >= step / 4 and step > 5000:
+        # A coarse span would lag by minutes without the newest sample.
+        if self._latest.time - samples[-1].time >= _SHORTEST_STRETCH:
             samples.append(self._latest)
         points = [_levels(samples[0])]
         for before, after in pairwise(samples):
@@ -60,6 +63,6 @@ def _rates(before: Sample, after: Sample) -> dict[str, float]:
     seconds = (after.time - before.time) / 1000
     rates = {
         name: round((getattr(after, name) - getattr(before, name)) / seconds, 4)
-        for name in ("pages", "requests", "errors")
+        for name in ("pages", "requests", "errors", "failures")
     }
     return rates if min(rates.values()) >= 0 else {}

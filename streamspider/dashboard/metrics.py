@@ -29,7 +29,7 @@ class StatusCollector(Collector):
             return
         yield self._counter("pages", "Pages published.", status.pages)
         yield self._counter("requests", "Requests sent.", status.requests)
-        yield self._counter("errors", "Requests that failed.", status.errors)
+        yield self._counter("errors", "Requests that went wrong.", status.errors)
 
         outcomes = _family(CounterMetricFamily, "outcomes", "URLs by fate.", "state", "reason")
         for reason in _OUTCOMES:
@@ -50,8 +50,9 @@ class StatusCollector(Collector):
         yield self._gauge("finished", "1 if the crawl has no work left.", status.finished)
 
         proxies = _family(GaugeMetricFamily, "proxies", "Proxies, by health.", "state")
-        for state, count in Counter(proxy.state for proxy in status.proxies).items():
-            proxies.add_metric([self._crawl, state], count)
+        states = Counter(proxy.state for proxy in status.proxies)
+        for state in ("good", "dead", "unchecked"):
+            proxies.add_metric([self._crawl, state], states[state])
         yield proxies
 
     def _gauge(self, name: str, meaning: str, value: float) -> Metric:

@@ -7,11 +7,13 @@ from streamspider.control import Control, Status
 from streamspider.dashboard.history import History, Sample
 from streamspider.deployment import Deployment
 from streamspider.errors import ServerError, StreamSpiderError
+from streamspider.reasons import Reason
 from streamspider.rules.messages import printable
 
 logger = logging.getLogger(__name__)
 
 _PAUSE = 2.0
+_FAILURES = [reason.label for reason in Reason if reason.state == "failed"]
 
 
 class Monitor:
@@ -50,7 +52,9 @@ class Monitor:
 
     def _record(self, status: Status) -> None:
         self.status, self.problem = status, None
-        self.history.record(Sample(*(getattr(status, field) for field in Sample._fields)))
+        failures = sum(status.reasons.get(label, 0) for label in _FAILURES)
+        totals = (status.pages, status.requests, status.errors, failures)
+        self.history.record(Sample(status.time, *totals, status.queued, status.retrying))
         self.has_looked.set()
 
     def _fail(self, problem: str) -> None:

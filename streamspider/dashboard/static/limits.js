@@ -10,14 +10,18 @@ const dialog = document.querySelector("#limits");
 const form = dialog.querySelector("form");
 let editing;
 
+/** The server gives durations in seconds. */
+export function withUnits(overrides) {
+  const written = ([name, value]) => [name, DURATIONS.includes(name) ? `${value}s` : value];
+  return Object.fromEntries(Object.entries(overrides).map(written));
+}
+
 export function editLimits({ domain, overrides }, onSaved) {
   editing = { domain, onSaved };
   write(form.querySelector("h2"), `Limits for ${domain}`);
   write(form.querySelector("output"), "");
-  for (const name of LIMITS) {
-    const unit = DURATIONS.includes(name) && typeof overrides[name] === "number" ? "s" : "";
-    form.elements[name].value = `${overrides[name] ?? ""}${unit}`;
-  }
+  const written = withUnits(overrides);
+  for (const name of LIMITS) form.elements[name].value = written[name] ?? "";
   dialog.showModal();
 }
 

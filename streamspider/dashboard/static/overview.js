@@ -23,7 +23,10 @@ const queue = new Plot(byId("queue"), {
   leastTop: 4,
 });
 const errors = new Plot(byId("errors"), {
-  series: [{ key: "errors", label: "errors/s", tone: "bad" }],
+  series: [
+    { key: "errors", label: "errors/s", tone: "bad" },
+    { key: "failures", label: "failed URLs/s", tone: "warn" },
+  ],
   format: rate,
   leastTop: 1,
 });
@@ -34,7 +37,7 @@ const TOTALS = [
   ["domains", "Domains"],
   ["fetching", "Being fetched"],
   ["scheduled", "Scheduled"],
-  ["failed", "Failed"],
+  ["failed", "Failed URLs"],
 ];
 
 function stateOf({ finished, workers }) {
@@ -70,7 +73,7 @@ export function showPlots(status, points) {
   queue.headline(large(status.queued), status.queued === 1 ? "URL waiting" : "URLs waiting");
   errors.headline(
     large(status.errors),
-    `in all, ${rate(share)}% of requests`,
+    `so far, or ${rate(share)}% of requests`,
     status.errors ? "bad" : "quiet",
   );
   for (const plot of [throughput, queue, errors]) plot.show(points, status.time);

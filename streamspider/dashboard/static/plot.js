@@ -56,7 +56,7 @@ export class Plot {
     const end = this.#end;
     const start = Math.min(this.#points[0]?.time ?? end, end - SHORTEST_SPAN);
     const values = this.#points.flatMap((point) => this.series.map(({ key }) => point[key] ?? 0));
-    const levels = valueTicks(Math.max(0, ...values) || this.leastTop);
+    const levels = valueTicks(1.05 * Math.max(0, ...values) || this.leastTop);
     const x = (time) => left + ((time - start) / (end - start)) * (right - left);
     const y = (value) => bottom - (value / levels.at(-1)) * (bottom - top);
     const scale = { rem, left, right, top, bottom, start, end, x, y };

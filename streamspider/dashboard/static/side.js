@@ -58,13 +58,14 @@ export function showOutcomes({ reasons }, glossary) {
         "li",
         { title: meaning, "data-tone": STATE_TONES[state] ?? "quiet" },
         element("span", {}, words(label)),
-        element("div", { class: "track" }, element("div", { class: "fill" })),
+        element("small", {}, meaning.replaceAll("`", "")),
         element("span", { class: "number" }),
+        element("div", { class: "track" }, element("div", { class: "fill" })),
       );
     },
     update(item, [, number]) {
       item.querySelector(".fill").style.width = `${(100 * number) / tallies[0][1]}%`;
-      write(item.lastChild, count(number));
+      write(item.querySelector(".number"), count(number));
     },
   });
 }

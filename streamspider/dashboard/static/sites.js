@@ -3,9 +3,10 @@
 import { get, post } from "./api.js";
 import { badge, element, namedRow, syncChildren, write, writeName } from "./dom.js";
 import { count, duration, settings, words } from "./format.js";
-import { editLimits } from "./limits.js";
+import { editLimits, withUnits } from "./limits.js";
 
 const PAGE_SIZE = 10;
+const HOLD = 30_000; // not for ever: a pointer may be left on a wall's screen
 const TONES = { fetching: "good", waiting: "info", paused: "warn", failing: "bad", parked: "bad" };
 
 const card = document.querySelector("#sites");
@@ -17,14 +18,16 @@ const siteOf = new WeakMap();
 let offset = 0;
 let latestRequest = 0;
 let serverTime = Date.now();
+let shownListing;
+let heldUntil = 0;
 let typing;
 
 export async function refreshSites(time) {
   serverTime = time;
-  await load({ keepOrder: true });
+  await load();
 }
 
-async function load({ keepOrder = false } = {}) {
+async function load() {
   const request = ++latestRequest;
   const query = search.value.trim();
   const found = await get("sites", { search: query, limit: PAGE_SIZE + 1, offset });
@@ -34,7 +37,9 @@ async function load({ keepOrder = false } = {}) {
     return load();
   }
   // A row that moved under the pointer would have the wrong domain paused.
-  const isHeld = keepOrder && body.querySelector("td:last-child:hover, :focus-visible");
+  const listing = `${offset} ${query}`;
+  const isHeld = listing === shownListing && performance.now() < heldUntil;
+  shownListing = listing;
   const sites = isHeld ? inShownOrder(found) : found.slice(0, PAGE_SIZE);
   syncChildren(body, sites, { key: (site) => site.domain, create, update });
   empty.hidden = sites.length > 0;
@@ -66,21 +71,26 @@ function create() {
   row.lastChild.append(toggle, limits);
   toggle.addEventListener("click", () => attempt(async () => {
     const { domain, paused } = siteOf.get(row);
-    update(row, await post(paused ? "resume" : "pause", { domain }));
+    showChange(row, await post(paused ? "resume" : "pause", { domain }));
     return `${paused ? "Resumed" : "Paused"} ${domain}.`;
   }));
   limits.addEventListener("click", () => editLimits(siteOf.get(row), (site) => {
-    update(row, site);
+    showChange(row, site);
     write(output, `Set the limits of ${site.domain}.`);
   }));
   return row;
+}
+
+function showChange(row, site) {
+  latestRequest++; // a list that is on its way may be from before the change
+  update(row, site);
 }
 
 function update(row, site) {
   siteOf.set(row, site);
   const [, state, queued, requests, errors, latency, due, actions] = row.cells;
   const tone = TONES[site.state] ?? "quiet";
-  const remark = [settings(site.overrides), site.error].filter(Boolean).join(" · ");
+  const remark = [settings(withUnits(site.overrides)), site.error].filter(Boolean).join(" · ");
   writeName(row, site.domain, remark, site.error && tone === "bad" ? "bad" : "quiet");
   write(state.firstChild, site.state, tone);
   state.title = site.waiting_for ? `Waiting for: ${words(site.waiting_for)}` : "";
@@ -107,5 +117,9 @@ search.addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(() => turnTo(0), 200);
 });
+for (const type of ["pointermove", "keyup"]) {
+  body.addEventListener(type, () => (heldUntil = performance.now() + HOLD));
+}
+body.addEventListener("pointerleave", () => (heldUntil = 0));
 previous.addEventListener("click", () => turnTo(offset - PAGE_SIZE));
 next.addEventListener("click", () => turnTo(offset + PAGE_SIZE));
