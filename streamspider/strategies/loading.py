@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import difflib
 import importlib
-import os
 import pkgutil
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamspider.errors import InputError
@@ -60,6 +60,6 @@ def load_strategy(name: str, focus: Focus) -> Strategy | None:
 
 def _search_working_folder() -> None:
     # Last, so that no file there can stand in for an installed module.
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.append(folder)
     importlib.invalidate_caches()  # The module may be newer than this worker.

@@ -8,7 +8,7 @@ from urllib.parse import unquote_plus
 from xxhash import xxh3_64_intdigest as fingerprint
 
 from streamspider.web.document import Document
-from streamspider.web.terse import counted_links
+from streamspider.web.terse import counted_links, shape_of
 from streamspider.web.traps import (
     CALENDAR,
     ITEM_WORDS,
@@ -124,7 +124,8 @@ class Novelty:
         site = fingerprint(_encode(url[: url.find("/", 8)]))
         shapes = {shape for shape, _ in links}
         new_shapes = [each for each in shapes if self._add(fingerprint(_encode(each), site + 3))]
-        count = self._lookalikes(site + 3, b"", 0)
+        series = _encode(shape_of(url))
+        count = self._lookalikes(site + 3, series, 0)
         highest = max((number for _, number in links), default=0)
         if (
             new_shapes
@@ -132,7 +133,7 @@ class Novelty:
             or (highest and count >= NUMBERED_PAGES)
         ):
             return False
-        self._lookalikes(site + 3, b"", bool(highest))
+        self._lookalikes(site + 3, series, bool(highest))
         self._add(fingerprint(_encode(url), site + 1))
         return True
 

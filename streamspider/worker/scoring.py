@@ -83,7 +83,7 @@ class Scoring:
         return relevance
 
     def _score_of(self, task: Task) -> float:
-        """A sum is given away at each fetch. A maximum stays, or a path given up would grow again."""
+        """A sum is given away at each fetch. A maximum stays, lest a path given up grow again."""
         entry, score = task.entry, task.claim.score
         if self._strategy.combine == "max":
             score = max(score, entry.payload.get("score", 0))

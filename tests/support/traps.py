@@ -66,7 +66,7 @@ def beside_real_pages(entries, trap, items=200, chain=50, paged=False):
     return site, real
 
 
-TERSE_TEXTS = ["", "<h1>{target}</h1>", "<p>Node {n}</p>"]
+TERSE_TEXTS = ["", "<h1>{target}</h1>", "<p>Node {n}</p>", "<p>{target}<p>" + "Lorem ipsum. " * 200]
 
 
 def terse_tree(url, size, fanout, text):
@@ -122,6 +122,11 @@ def months(url, title="{month:%B %Y}", days=None, rooms=1):
         return page(title.format(month=month), f"<table><tr>{grid}</table>{clock}", links)
 
     return [address(24313, room) for room in range(rooms)], trap
+
+
+def months_from_now(target):
+    [n] = numbers(target)
+    return page("", f"{calendar.month_name[n % 12 + 1]} {2026 + n // 12}", [f"/on/{n + 1}"])
 
 
 def days(url, title):
@@ -226,6 +231,7 @@ TRAPS = {
     "months by number": lambda: months("/whatson/{n}"),
     "months of many rooms": lambda: months("/room/{room}/{y}-{m:02}", rooms=8),
     "months in Chinese": lambda: months("/rili?i={n}", "{month.year}年{month.month}月"),
+    "months from now": lambda: (["/on/0"], months_from_now),
     "days": lambda: days("/agenda?date={day}", "Events on {:%A, %d %B %Y}"),
     "days by number": lambda: days("/view?p={n}", "{:%a %b %d}"),
     "days run together": lambda: days("/paper/{day:%Y%m%d}.html", "{:%Y%m%d}"),
@@ -258,7 +264,7 @@ TRAPS = {
         "", lambda target, rng: [f"/x/{rng.randrange(10**6)}" for _ in range(3)], title=""
     ),
     "bare growing paths": lambda: catch_all(
-        "<h1>{target}</h1>", lambda target, rng: [f"{target}{n}/" for n in range(3)], title=""
+        "<h1>{target}</h1>", lambda target, rng: [f"{target}{n}/" for n in range(5)], title=""
     ),
     "echoing links": lambda: catch_all(
         ECHO, lambda target, rng: [(f"{target}{n}", f"{target}{n}") for n in range(3)]

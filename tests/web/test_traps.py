@@ -107,14 +107,14 @@ def test_every_page_behind_session_ids_is_fetched(name):
     assert len(set(re.findall(r"wiki\d+", " ".join(crawl(site, workers=3))))) == 40
 
 
-@pytest.mark.parametrize("text", TERSE_TEXTS)
+@pytest.mark.parametrize("text", TERSE_TEXTS, ids=["bare", "path", "number", "padded"])
 @pytest.mark.parametrize(
     ("url", "size", "fanout", "workers"),
     [
         ("/n/{n}", 600, 1, 1),
-        ("/n/{n}", 4000, 2, 1),
+        ("/n/{n}", 2000, 2, 1),
         ("/p/{level}/{index}.html", 1500, 3, 4),
-        ("/t{trail}", 781, 5, 1),
+        ("/t{trail}", 1111, 10, 1),
         ("/view?id={n}", 1200, 10, 2),
     ],
 )
