@@ -51,7 +51,7 @@ def test_a_focused_crawl_goes_for_its_topic_and_holds_back_the_rest(site, crawl)
     assert site.page_requests[:2] == ["/", "/a"]
     assert crawl.paths(site) == ["/", "/a", "/b"]
     assert all(0.2 <= page["relevance"] <= 1 for page in crawl.pages)
-    assert sum(path.startswith("/away") for path in site.requests) == OFF_TOPIC_PAGES - 1
+    assert sum(path.startswith("/away") for path in site.requests) == OFF_TOPIC_PAGES
 
 
 def test_revisits_do_not_take_up_a_path_that_was_given_up(site, crawl):
