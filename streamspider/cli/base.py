@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Awaitable, Callable, Iterable
@@ -59,6 +61,9 @@ class Group(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Most of a command's time goes to imports, which leave no garbage worth looking for.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
