@@ -11,6 +11,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
+from scrapy.responsetypes import responsetypes
 from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import ensure_awaitable
@@ -73,7 +74,7 @@ class PageRequests:
         )
 
     def enqueue(self, request: Request, parent: Task | None) -> bool:
-        """A request from a user's middleware is a link like any other, if it is no more than one."""
+        """A request from a user's middleware is a link like any other, unless it carries more."""
         book, offerer = self._worker.frontier.book, self._worker.offerer
         if not self._is_link(request, parent):
             offer = self.whole_offer(request, parent)
@@ -172,7 +173,8 @@ class PageRequests:
         callback = self._own(task, "callback")
         if callback and 200 <= response.status < 300 and not task.permit.proxy_failed:
             task.finish(Reason.FETCHED)
-            async for output in _outputs(callback(response, **cb_kwargs)):
+            kind = responsetypes.from_args(response.headers, response.url, body=response.body)
+            async for output in _outputs(callback(response.replace(cls=kind), **cb_kwargs)):
                 yield output
             return
         fetched = Fetched(
@@ -195,7 +197,8 @@ class PageRequests:
             if message:
                 yield message
             elif response.status >= 400 and (errback := self._errback_due(task)):
-                failure: Any = Failure(HttpError(response, "Ignoring non-200 response"))
+                error = HttpError(response, "Ignoring non-200 response")
+                failure: Any = Failure(error)  # type: ignore[no-untyped-call]
                 failure.request = response.request
                 async for output in _outputs(errback(failure)):
                     yield output

@@ -115,7 +115,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
             self.worker.dispatcher.became_idle.set()
 
     def in_background(self, work: Any) -> "asyncio.Future[Any]":
-        future = asyncio.ensure_future(work)
+        future: asyncio.Future[Any] = asyncio.ensure_future(work)
         self._background.add(future)
         future.add_done_callback(self._background_ended)
         return future

@@ -40,14 +40,12 @@ _ADDRESS_SETTINGS = ("REDIS_URL", "REDIS_HOST", "REDIS_PORT", "REDIS_DB", "REDIS
 def request_from_data(data: bytes, encoding: str) -> Request:
     """A URL, or JSON with `url`, `method`, `meta` and form fields, as scrapy-redis reads them."""
     text = data.decode(encoding).strip().removeprefix("\ufeff")
-    fields = orjson.loads(text) if text.startswith("{") else {"url": text}
+    fields: dict[str, Any] = orjson.loads(text) if text.startswith("{") else {"url": text}
     if "url" not in fields:
         raise ValueError("it has no url")
     url, method, meta = fields.pop("url"), fields.pop("method", "GET"), fields.pop("meta", {})
-    request, form = (
-        Request(url, method=method, meta=meta, dont_filter=True),
-        urlencode(fields, True),
-    )
+    request = Request(url, method=method, meta=meta, dont_filter=True)
+    form = urlencode(fields, doseq=True)
     if form and request.method == "GET":
         return request.replace(url=f"{request.url.partition('#')[0].partition('?')[0]}?{form}")
     if form:
@@ -128,8 +126,8 @@ class ProjectStartUrls(StartUrls):
         if not any(self._scheduler.crawler.settings[name] for name in _ADDRESS_SETTINGS):
             spider.server = Redis.from_url(self._worker.redis.url)
             logger.warning(
-                "No Redis is set, so this spider uses a private server, not localhost:6379. Give it "
-                "URLs with `streamspider add`, or set REDIS_URL to the server that has %s.",
+                "No Redis is set, so this spider uses a private server, not localhost:6379. Give "
+                "it URLs with `streamspider add`, or set REDIS_URL to the server that has %s.",
                 self._key.key,
             )
 

@@ -28,6 +28,8 @@ async def queue_starts(
     source, count = Occurrences(b"start"), 0
     try:
         async for output in start:
+            if scheduler.worker.is_stopping:
+                return
             if not isinstance(output, Request):
                 yield output
                 continue
@@ -42,10 +44,18 @@ async def queue_starts(
             while await _is_full(scheduler.worker, backlog):
                 await asyncio.sleep(_FULL_PAUSE)
     finally:
-        scheduler.set_starting("start", False)
+        # A run whose start was cut short must not pass for finished.
+        scheduler.set_starting("start", scheduler.worker.is_stopping or _is_cancelled())
+
+
+def _is_cancelled() -> bool:
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
 
 
 async def _is_full(worker: Worker, backlog: int) -> bool:
+    if worker.is_stopping:
+        return False
     with suppress(Outage):
         census = await take_census(worker.frontier.partitions)
         return bool(census.active) and census.queued >= backlog
