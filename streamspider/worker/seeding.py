@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from itertools import islice
 
 from streamspider.frontier.batch import MAX_OFFERS
-from streamspider.frontier.entries import Answer, Flag, Mode, Offer, domain_of, fingerprint_of
+from streamspider.frontier.entries import Answer, Offer
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.offers import seed_offer
+from streamspider.frontier.inspection import inspect_url
+from streamspider.frontier.steering import starting_offer
 from streamspider.reasons import Reason
 from streamspider.rules import Plan
-from streamspider.web.media import looks_like_sitemap
-from streamspider.web.urls import split
 from streamspider.worker.notices import Notices
 from streamspider.worker.offerer import Offerer
 
@@ -34,27 +33,15 @@ class Seeding:
         """Whether no seed's site has answered, to this worker or another."""
         urls = list(islice(self._plan.seeds(), _MOST_EXAMINED + 1))
         for url in urls[:_MOST_EXAMINED]:
-            domain = domain_of(url)
-            facts = await self._frontier.partition_of(domain).run(
-                "inspect",
-                fingerprint=fingerprint_of(url, domain),
-                origin=split(url)[0],
-                domain=domain,
-                rule=0,
-            )
-            if facts.get(b"reason") not in _UNREACHED or facts.get(b"obstacle") == Reason.PAUSED:
+            facts = await inspect_url(self._frontier, url, 0)
+            if facts.reason not in _UNREACHED or facts.obstacle == Reason.PAUSED:
                 return False
         return bool(urls)
 
     def _offers(self, urls: Iterable[str]) -> list[Offer]:
         book, offers = self._frontier.book, []
-        flags = Flag.POLL if book.rules.mode == "continuous" else 0
-        # Unscored URLs go after all scored ones.
-        mode = 0 if book.rules.strategy == "breadth-first" else Mode.FRONT
         for url in urls:
-            # Sitemaps that nobody gave have depth 0 too, and their faults are not worth a warning.
-            payload = {"seed": True} if looks_like_sitemap(url) else None
-            offer = seed_offer(book, url, flags=flags, mode=mode, payload=payload)
+            offer = starting_offer(book, url)
             if isinstance(offer, Reason):
                 self._notices.seed_refused(url, offer.meaning)
                 self._offerer.skip(None, url, offer)
