@@ -85,3 +85,14 @@ async def test_an_ipv6_answer_is_connected_to(net, dns):
 def test_a_bad_nameserver_is_named_at_once(entry):
     with pytest.raises(InputError, match="is not a DNS server"):
         Resolver([entry])
+
+
+async def test_a_silent_first_address_gives_way_to_the_next(net, dns):
+    server = await net.serve()
+    # Once its backlog is full, a listener ignores further connections.
+    with (
+        socket.create_server(("127.0.0.2", server.port), backlog=0) as full,
+        socket.create_connection(full.getsockname()),
+    ):
+        dns.records["two.test"] = ["127.0.0.2", "127.0.0.1"]
+        assert (await net.fetch(f"http://two.test:{server.port}/")).address == "127.0.0.1"

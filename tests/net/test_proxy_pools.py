@@ -101,3 +101,21 @@ def test_a_sites_own_failure_is_no_ban():
         OSError(),
     ]
     assert not any(BanPolicy().exception_is_ban(None, error) for error in errors)
+
+
+def test_a_suspect_rests_only_when_another_proxy_succeeds(pools):
+    suspects = [pools.mark_suspect(pools.choose((A, B)))]
+    assert [entry["state"] for entry in pools.health()] == ["unchecked", "unchecked"]
+    assert {pools.choose((A, B), suspects) for _ in range(3)} == {B}
+    pools.mark_good(B, suspects)
+    assert [entry["state"] for entry in pools.health()] == ["dead", "good"]
+
+
+def test_a_suspect_is_used_when_no_other_proxy_is_awake(pools):
+    suspects = [pools.mark_suspect(A)]
+    assert pools.has_other((A, B), suspects)
+    pools.mark_dead(B)
+    assert not pools.has_other((A, B), suspects)
+    assert pools.choose((A, B), suspects) == A
+    pools.mark_good(A, suspects)
+    assert pools.health()[0]["state"] == "good"

@@ -1,0 +1,43 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamspider.web import hostile
+from streamspider.web import plain_markup as plain
+
+PIECES = b"""
+    < > / = " ' <a <b <code <span <p </a> </b> </code> </span> <b> <!-- --> <script> </script>
+    <x-y id=1 class="c" title='<b' odd odd=1 text
+""".split()
+markup = st.lists(st.sampled_from([*PIECES, b" ", b" ", b"\n", b"\f"]), max_size=40).map(b"".join)
+
+
+def is_plain(attributes):
+    names = hostile._ATTRIBUTE.findall(attributes)
+    return len(names) <= plain.MOST_PLAIN_ATTRIBUTES and set(names) <= set(plain.PLAIN_ATTRIBUTES)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=500)
+@given(markup)
+def test_only_harmless_markup_is_passed_over(html):
+    tags = plain.find_outside(plain.few_attributes(), hostile._START_TAG, html)
+    every_tag = hostile._START_TAG.findall(html)
+    assert [t for t in tags if not is_plain(t)] == [t for t in every_tag if not is_plain(t)]
+    unclosed = plain.find_outside(plain.closed_formatting(), hostile._MAYBE_UNCLOSED, html)
+    assert unclosed == hostile._MAYBE_UNCLOSED.findall(html)
+
+
+@pytest.mark.parametrize(
+    "attack",
+    [
+        b"<p " + b"id " * 100_000 + b">",
+        b"".join(b"<p data-%d=1>" % n for n in range(11_000)),
+        b"<div>" * 5000 + b"<span>x</span>" * 50_000,
+        b"".join(b"<b id=%d>" % n for n in range(2000)) + b"<p><span>x</span>" * 3000,
+    ],
+    ids=["repeated attribute", "distinct names", "deep spans", "copied formatting"],
+)
+def test_ordinary_markup_hides_no_attack(attack):
+    ordinary = b'<p class="x"><code class="y"><span>text</span></code></p>' * 2000
+    assert hostile.tame(ordinary) is ordinary
+    assert b"class" not in hostile.tame(ordinary + attack + ordinary)
