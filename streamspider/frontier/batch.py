@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from streamspider.frontier.entries import Answer, Claim, Offer, Outcome, Release, RobotsReport
 
-MAX_OFFERS = 500  # in one batch, so that no script holds Redis for long
+MAX_OFFERS = 250  # in one batch, so that no script holds Redis for long
 MAX_OUTCOMES = 250
 
 

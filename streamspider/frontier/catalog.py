@@ -15,6 +15,7 @@ from streamspider.rules import Rules
 FORMAT = 1
 WORKER_LIFETIME = 5.0  # seconds without a beat, after which a worker no longer counts as running
 _IMPORT_HOLD = 30.0
+_OF_ONE_EPOCH = ("examples", "run", "cookies")  # hashes that a reset empties
 _INDEX = "ss:{:index}:"  # no crawl can have this tag: names have no colon
 
 
@@ -101,6 +102,17 @@ class Catalog:
             digest.decode(): int(at) for digest, at in zip(stored[::2], stored[1::2], strict=True)
         }
 
+    async def notes(self) -> list[tuple[str, bytes, bytes]]:
+        """What has been learnt outside the partitions, as each hash's name, field and value."""
+        return [
+            (key, *pair)
+            for key in _OF_ONE_EPOCH
+            for pair in (await self.connection.command("HGETALL", self.prefix + key)).items()
+        ]
+
+    async def store_notes(self, notes: list[tuple[str, bytes, bytes]]) -> None:
+        await self._write(self.prefix, *(("HSET", *n) for n in notes if n[0] in _OF_ONE_EPOCH))
+
     async def pulse(self) -> Pulse:
         return await self._beat({})
 
@@ -131,13 +143,13 @@ class Catalog:
     async def end_reset(self) -> None:
         await self._write(
             self.prefix,
-            ("UNLINK", "examples"),
+            *(("UNLINK", key) for key in _OF_ONE_EPOCH),
             ("HINCRBY", "crawl", "epoch", 1),
             ("HDEL", "crawl", "resetting"),
         )
 
     async def delete(self) -> None:
-        keys = ("crawl", "history", "workers", "details", "examples")
+        keys = ("crawl", "history", "workers", "details", *_OF_ONE_EPOCH)
         await self._write(self.prefix, *(("UNLINK", key) for key in keys))
         await self._write(_INDEX, ("SREM", "names", self.name))
 

@@ -40,7 +40,7 @@ async def export_crawl(frontier: Frontier, path: Path) -> dict[str, int]:
         "numbers": book.numbers,
         "version": book.version,
         "history": await catalog.history(),
-        "examples": await catalog.examples(),
+        "notes": await catalog.notes(),
     }
     with archive.writing(path, header) as write:
         for index, partition in enumerate(frontier.partitions):
@@ -73,8 +73,8 @@ async def import_crawl(
     try:
         await catalog.delete_partitions()
         await _restore(frontier, islice(archive.read(path), 1, None))
-        for url, summary in header["examples"].items():
-            await catalog.store_example(url, summary)
+        for start in range(0, len(notes := header["notes"]), _ROWS_AT_ONCE):
+            await catalog.store_notes(notes[start : start + _ROWS_AT_ONCE])
     except BaseException:
         with suppress(Outage, InputError):
             await catalog.hold_for_import()

@@ -50,7 +50,7 @@ class Heartbeat:
         return {
             "id": worker.id,
             "started": worker.started_at,
-            "pages": worker.published,
+            "pages": worker.progress,
             "rate": self._rate(),
             "downloads": dispatcher.downloads,
             "room": dispatcher.room(),
@@ -61,7 +61,7 @@ class Heartbeat:
 
     def _rate(self) -> float:
         """Pages a second, over the last few seconds."""
-        now, published = time.monotonic(), self._worker.published
+        now, published = time.monotonic(), self._worker.progress
         self._published.append((now, published))
         then, before = self._published[0]
         return round((published - before) / (now - then), 2) if now > then else 0.0

@@ -23,13 +23,13 @@ _NEVER = 1e11
 
 async def log_progress(worker: "Worker") -> None:
     """Often at first, then once a minute."""
-    pause, published, said_full = _FIRST_PAUSE, 0, False
+    pause, before, said_full = _FIRST_PAUSE, 0, False
     while True:
         await asyncio.sleep(pause)
         with suppress(Outage):
             census = await take_census(worker.frontier.partitions)
-            rate, published = (worker.published - published) / pause, worker.published
-            line = f"{counted(published, 'page')} ({rate:.1f}/s); {describe_queue(census)}."
+            rate, before = (worker.progress - before) / pause, worker.progress
+            line = f"{_progress(worker)} ({rate:.1f}/s); {describe_queue(census)}."
             if worker.outputs.trouble:
                 line += f" Waiting: {worker.outputs.trouble}"
             elif not worker.dispatcher.downloads:
@@ -45,26 +45,30 @@ async def log_progress(worker: "Worker") -> None:
         pause = min(2 * pause, _LONGEST_PAUSE)
 
 
+def _progress(worker: "Worker") -> str:
+    return counted(worker.progress, "page" if worker.publishes else "request")
+
+
 def log_summary(worker: "Worker", census: Census | None, started: float) -> None:
     rules, seeding = worker.frontier.book.rules, worker.seeding
     took, mine = f"{monotonic() - started:.1f}s", worker.dispatcher.finished
     verb = "Finished" if worker.is_finished else "Stopped"
     where = f" to {worker.outputs.describe()}" if worker.published else ""
-    logger.info(
-        "%s %s in %s: %s%s.", verb, rules.name, took, counted(worker.published, "page"), where
-    )
+    logger.info("%s %s in %s: %s%s.", verb, rules.name, took, _progress(worker), where)
     if census is None:
         return
     others = census.reasons.copy()
     del others[Reason.FETCHED]
     for state, heading in (("done", "Also fetched"), ("rejected", "Skipped"), ("failed", "Failed")):
-        if text := tally(others, state):
+        if (text := tally(others, state)) and (worker.publishes or state != "done"):
             logger.info("%s, in the whole crawl: %s.", heading, text)
     if census.queued or census.retrying or census.scheduled:
         obstacle = describe_obstacle(census) if worker.is_finished else ""
         line = f"Left for the next run: {describe_queue(census)}. {obstacle}"
         logger.info("%s", line.rstrip())
-    elif worker.is_finished and not mine and not worker.had_peers and not seeding.queued:
+    elif (
+        worker.is_finished and worker.publishes and not (mine or worker.had_peers or seeding.queued)
+    ):
         due = seeding.soonest_due
         if due is None:
             why = "the crawl has no URLs queued"

@@ -52,7 +52,7 @@ class Worker:
         self._deployment, self._plan, self._options = deployment, plan, options
         host = re.sub(r"[^A-Za-z0-9.-]", "", socket.gethostname())[:40]
         self.id = f"{host}-{os.getpid()}-{secrets.token_hex(3)}"
-        self.published = 0
+        self.publishes, self.published = options.publishes, 0
         self.had_peers = False
         self.is_starting = False  # while a spider may still yield start requests
         self.on_finished: Callable[[], None] = lambda: None
@@ -64,6 +64,7 @@ class Worker:
         self._resources = AsyncExitStack()
         self._jobs = Jobs(lambda error: self.on_fatal(error))
         self._seeder: asyncio.Task[None] | None = None
+        self._output_kinds: tuple[str, ...] = ()
 
     @property
     def is_finished(self) -> bool:
@@ -72,6 +73,11 @@ class Worker:
     @property
     def is_seeding(self) -> bool:
         return self.is_starting or not (self._seeder and self._seeder.done())
+
+    @property
+    def progress(self) -> int:
+        """Pages published; or, for a spider whose own pipelines take its items, requests done."""
+        return self.published if self.publishes else self.dispatcher.finished.total()
 
     @property
     def reader(self) -> Reader:
@@ -147,7 +153,7 @@ class Worker:
             await self.outputs.switch(kinds)
 
     async def _start(self) -> None:
-        deployment, plan, options = self._deployment, self._plan, self._options
+        deployment, plan = self._deployment, self._plan
         if plan.rules:
             load_strategy(plan.rules.strategy, plan.rules.focus)
         self.redis = await self._resources.enter_async_context(deployment.redis())
@@ -169,7 +175,7 @@ class Worker:
         if not self.had_peers:
             for partition in self.frontier.partitions:
                 await partition.wake("parked")
-        where = f"; pages go to {self.outputs.describe()}" if options.publishes else ""
+        where = f"; pages go to {self.outputs.describe()}" if self.publishes else ""
         logger.info("Crawling %s%s.", plan.name, where)
         for job in (
             *(lane.run() for lane in self.dispatcher.lanes),
@@ -196,7 +202,7 @@ class Worker:
         self._resources.push_async_callback(self.outputs.close, 0)
 
     def _outputs_for(self, rules: Rules) -> tuple[str, ...]:
-        if not self._options.publishes:
+        if not self.publishes:
             return ()
         default = ("rabbitmq",) if self._deployment.rabbitmq_url else ("jsonl",)
         return default if rules.outputs is None else rules.outputs

@@ -1,0 +1,162 @@
+"""What URLs, domains and fetched pages cost Redis. It drives the frontier as a worker would."""
+
+import asyncio
+import itertools
+import tempfile
+from collections import deque
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from xxhash import xxh3_64_digest
+
+from streamspider.frontier import entries
+from streamspider.frontier.batch import MAX_OFFERS, Batch
+from streamspider.frontier.connection import Connection
+from streamspider.frontier.entries import Entry, Flag, Health, Kind, Verdict
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.records import Record
+from streamspider.frontier.scripts import script
+from streamspider.reasons import Reason
+from streamspider.rules import Rules
+from tests.support.servers import RedisServer
+
+WEEK = 7 * 86_400_000
+CLAIM_SIZE, LINKS_TOGETHER, TIMED_PAGES = 128, 10, 20_000
+ROBOTS = b"User-agent: *\nDisallow: /private/\nDisallow: /search\n"
+VALIDATORS = {"validators": [b'"5f3a9c1e-b2d4"', b"Fri, 25 Dec 2026 06:00:00 GMT"]}
+
+
+def offer_for(number, site):
+    """A URL of 70 characters."""
+    domain = f"site-{site:06}.com"
+    origin, target = f"https://www.{domain}", f"/news/2026/12/a-story-of-note-{number:08}.html"
+    fingerprint = entries.fingerprint_of("", domain, (origin + target).encode())
+    return entries.Offer(fingerprint, origin, domain, Entry(target, 0, 2).pack(), 0, WEEK)
+
+
+class Bench:
+    def __init__(self, frontier, client):
+        self.frontier, self.client, self.partition = frontier, client, frontier.partitions[0]
+        self._tokens = itertools.count(1, CLAIM_SIZE)
+
+    def memory(self):
+        self.client.script_flush("SYNC")
+        info = self.client.info("memory")
+        return info["used_memory"] - info["mem_clients_normal"]
+
+    def cpu(self):
+        info = self.client.info("cpu")
+        return info["used_cpu_user"] + info["used_cpu_sys"]
+
+    def longest_script(self):
+        """Milliseconds, of those over five, and the script's name."""
+        names = {script(name).sha.encode(): name for name in ("claim", "finish", "sweep")}
+        calls = (
+            (call["duration"] / 1000, names.get(call["command"].split()[1], "another"))
+            for call in self.client.slowlog_get(-1)
+            if call["command"].startswith(b"EVALSHA")
+        )
+        return max(calls, default=(0, "none over 5 ms"))
+
+    async def offer(self, offers):
+        under_way = deque()
+        while part := list(itertools.islice(offers, MAX_OFFERS)):
+            under_way.append(asyncio.ensure_future(self.frontier.offer(part)))
+            await (under_way.popleft() if len(under_way) > 2 else asyncio.sleep(0))
+        await asyncio.gather(*under_way)
+
+    async def fetch(self, pages, revisit=False):
+        """Claim and finish so many pages, and the robots.txt files that they need."""
+        book, partition, spent = self.frontier.book, self.partition, [0.0, 0.0]
+        while pages > 0:
+            start = self.cpu()
+            claimed = await partition.claim(book, "w", min(pages, CLAIM_SIZE), next(self._tokens))
+            middle, batch = self.cpu(), Batch()
+            assert claimed.claims
+            for claim in claimed.claims:
+                pages -= _conclude(claim, batch, revisit)
+            await partition.finish(book, "w", batch, announce=False)
+            spent = [spent[0] + middle - start, spent[1] + self.cpu() - middle]
+        return spent
+
+    def freed_by_deleting(self, pattern):
+        before = self.memory()
+        keys = list(self.client.scan_iter(self.partition.prefix + pattern, 5000))
+        for start in range(0, len(keys), 100):
+            self.client.delete(*keys[start : start + 100])
+        return before - self.memory()
+
+
+def _conclude(claim, batch, revisit):
+    entry = Entry.unpack(claim.entry)
+    url = claim.origin + entry.target
+    fingerprint = entries.fingerprint_of("", claim.domain, url.encode())
+    outcome = entries.Outcome(*claim[:5], Verdict.DONE, fingerprint, Reason.FETCHED)
+    batch.releases.append(entries.Release(claim.token, Health.GOOD, 120))
+    if entry.kind == Kind.ROBOTS:
+        known = {"body": ROBOTS, "version": xxh3_64_digest(ROBOTS), "lifetime": 86_400_000}
+        batch.robots.append(entries.RobotsReport(*claim[1:3], 0, Health.GOOD, **known))
+    else:
+        digest = xxh3_64_digest(url.encode())
+        batch.contents.append((digest, url))
+        outcome = outcome._replace(record=Record(Reason.FETCHED, digest, True).pack())
+        if revisit:
+            again = replace(entry, flags=Flag.REVISIT, payload=VALIDATORS).pack()
+            outcome = outcome._replace(next_entry=again, wait=WEEK)
+    batch.outcomes.append(outcome)
+    return entry.kind != Kind.ROBOTS
+
+
+@asynccontextmanager
+async def bench_on(program):
+    options = ("--appendonly", "no", "--slowlog-log-slower-than", 5000, "--slowlog-max-len", 10**5)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        RedisServer(folder, program=program, options=options) as server,
+        server.client(socket_timeout=60) as client,
+    ):
+        connection = Connection(server.url)
+        await connection.open()
+        frontier, _ = await Frontier.apply(connection, "m", lambda _: Rules.for_spider("m"))
+        yield Bench(frontier, client)
+        await connection.close()
+
+
+async def frontier_costs(program, urls, domains):
+    """An active domain has its robots.txt, two requests in its window, and a URL queued."""
+    async with bench_on(program) as bench:
+        longest = []
+
+        def memory():
+            longest.append(bench.longest_script())
+            bench.client.slowlog_reset()  # it keeps the calls' arguments
+            return bench.memory()
+
+        empty = memory()
+        await bench.offer(offer_for(n, n) for n in range(domains))
+        await bench.fetch(domains)
+        await bench.offer(offer_for(domains + n, n) for n in range(domains))
+        active, more = memory(), range(2 * domains, domains + urls)
+        await bench.offer(offer_for(n, n // LINKS_TOGETHER % domains) for n in more)
+        full = memory()
+        claim, finish = await bench.fetch(TIMED_PAGES)
+        await bench.partition.sweep(86_400, 0)
+        memory()
+        return {
+            "seen": bench.freed_by_deleting("seen:*") / (urls + domains),
+            "queued": (full - active) / len(more),
+            "domain": (active - empty) / domains,
+            "claim": claim / TIMED_PAGES * 1e6,
+            "finish": finish / TIMED_PAGES * 1e6,
+            "longest": max(longest),
+        }
+
+
+async def fetched_page_costs(program, pages=200_000, domains=1000):
+    """Bytes for each page, by what holds them."""
+    async with bench_on(program) as bench:
+        await bench.offer(offer_for(n, n // LINKS_TOGETHER % domains) for n in range(pages))
+        await bench.fetch(pages, revisit=True)
+        parts = {"seen": "seen:*", "record": "records:*", "content": "contents:*"}
+        parts["revisit"] = "later"
+        return {part: bench.freed_by_deleting(keys) / pages for part, keys in parts.items()}

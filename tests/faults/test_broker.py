@@ -1,0 +1,76 @@
+"""Crawls into a RabbitMQ that restarts, blocks, loses its queue, or refuses a page."""
+
+import time
+
+import pytest
+
+from tests.support.servers import RabbitServer, wait_until
+from tests.support.site import Answer, html
+
+pytestmark = pytest.mark.xdist_group("crawls into a broker")
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("broker")
+    with RabbitServer(folder, tls=True, config="max_message_size = 100000") as broker:
+        yield broker
+
+
+@pytest.fixture
+def queue(request, broker, crawl, redis_server):
+    crawl.env |= {"RABBITMQ_URL": broker.url, "RABBITMQ_QUEUE": request.node.name}
+    return request.node.name
+
+
+def urls_in(broker, queue):
+    return sorted(message["url"] for message in broker.drain(queue))
+
+
+def test_a_quorum_queue_gets_every_page_across_a_restart(broker, queue, crawl, new_web):
+    with broker.channel() as channel:
+        channel.queue_declare(queue, durable=True, arguments={"x-queue-type": "quorum"})
+    web = new_web(5, 200, latency=0.1)
+    worker = crawl.start(config=crawl.file(lease=3, **web.rules()))
+    web.await_served(30)
+    broker.stop()
+    broker.start()
+    worker.wait()
+    assert sorted(set(urls_in(broker, queue))) == web.urls
+    assert web.served == web.pages
+    assert worker.log.count("Pages wait") == 1
+
+
+def test_a_blocked_broker_pauses_the_crawl(broker, queue, crawl, new_web):
+    web = new_web(5, 100, latency=0.02)
+    broker.block()
+    try:
+        worker = crawl.start(config=crawl.file(**web.rules()))
+        worker.await_log("blocking publishers")
+        served = web.served
+        time.sleep(1)
+        assert web.served <= served + web.sites < web.pages
+    finally:
+        broker.unblock()
+    worker.wait()
+    assert urls_in(broker, queue) == web.urls
+    assert worker.log.count("WARNING") == 1
+
+
+def test_a_deleted_queue_and_an_oversize_page_cost_no_other_page(broker, queue, crawl, site):
+    def delete_the_queue(hit):
+        with broker.channel() as channel:
+            wait_until(lambda: channel.basic_get(queue, auto_ack=True)[2], "the first page")
+            channel.queue_delete(queue)
+        return Answer(html("after", "/huge", "/last"))
+
+    site.page("/", "/after")
+    site.serve("/after", delete_the_queue)
+    site.page("/huge", "/below", text="word " * 40_000)
+    site.page("/last")
+    site.page("/below")
+    log = crawl(seeds=site.url()).log
+    assert urls_in(broker, queue) == [site.url(path) for path in ("/after", "/below", "/last")]
+    assert "will be declared again" in log
+    assert site.url("/huge") in log
+    assert "1 output" in log

@@ -1,0 +1,54 @@
+"""Pages on disk, through crashes and a disk that takes no more."""
+
+import gzip
+import json
+import resource
+import time
+
+from warcio.archiveiterator import ArchiveIterator
+
+
+def test_files_are_whole_and_complete_after_kills(redis_server, crawl, new_web):
+    web, pages = new_web(10, 600, latency=0.05, size=20_000), crawl.folder / "elsewhere"
+    crawl.env |= {"STREAMSPIDER_PAGES_DIR": str(pages), "STREAMSPIDER_FILE_SIZE": "100000"}
+    file = crawl.file(lease=2, outputs=["warc", "jsonl.gz"], **web.rules())
+    for served in (100, 300):
+        worker = crawl.start(config=file)
+        web.await_served(served)
+        worker.kill()
+    for marker in pages.glob("test/pages/.*.open"):
+        # A kill seldom lands inside a write, so this adds what one would leave.
+        with marker.with_name(marker.name[1:].removesuffix(".open")).open("ab") as torn:
+            torn.write(gzip.compress(b"half a record" * 50)[:-12])
+    crawl(config=file)
+
+    lines, responses = [], {}
+    for path in pages.glob("test/pages/*.jsonl.gz"):
+        lines += gzip.decompress(path.read_bytes()).splitlines()
+    archives = list(pages.glob("test/pages/*.warc.gz"))
+    for path in archives:
+        assert gzip.decompress(path.read_bytes()).startswith(b"WARC/1.1")
+        with path.open("rb") as stream:
+            for record in ArchiveIterator(stream, check_digests="raise"):
+                if record.rec_type == "response":
+                    url = record.rec_headers["WARC-Target-URI"]
+                    responses[url] = record.content_stream().read()
+    assert sorted({json.loads(line)["url"] for line in lines}) == sorted(responses) == web.urls
+    assert responses[web.url(7)] == web.render(7) + web.padding
+    assert len(archives) > 3
+    assert list(pages.glob("test/pages/.*")) == []
+
+
+def test_a_worker_pauses_while_the_disk_is_full(redis_server, crawl, new_web):
+    web = new_web(5, 200, latency=0.05, size=100_000)
+    worker = crawl.start(config=crawl.file(lease=2, **web.rules()))
+    web.await_served(20)
+    resource.prlimit(worker.pid, resource.RLIMIT_FSIZE, (50_000, resource.RLIM_INFINITY))
+    worker.await_log("cannot be written")
+    served = web.served
+    time.sleep(2.5)
+    assert web.served <= served + web.sites < web.pages
+    resource.prlimit(worker.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    worker.wait()
+    assert crawl.urls == web.urls
+    assert worker.log.count("WARNING") == 1

@@ -1,0 +1,120 @@
+"""A Redis that restarts, forgets, fills up, or is set up in one way or another."""
+
+import os
+import resource
+import shutil
+import signal
+import threading
+import time
+
+import pytest
+import redis
+
+from streamspider.servers.embedded import EmbeddedServer
+from tests.support.servers import RedisServer, valkey_program
+from tests.support.site import Answer, html
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_worker_rides_out_a_restart_and_says_so_once(redis_server, crawl, new_web, end):
+    web = new_web(5, 100, fanout=2, latency=0.05)
+    worker = crawl.start(config=crawl.file(lease=2, **web.rules()))
+    web.await_served(30)
+    getattr(redis_server, end)()
+    worker.await_log("Waiting for it")
+    time.sleep(2 if end == "stop" else 0)
+    redis_server.start()
+    worker.wait()
+    assert sorted(set(crawl.urls)) == web.urls
+    assert (worker.log.count("Waiting for it"), worker.log.count("Redis is back")) == (1, 1)
+
+
+def test_links_that_redis_confirmed_and_then_lost_are_found_again(redis_server, crawl, site):
+    answer, log = threading.Event(), redis_server.folder / "appendonlydir"
+    site.serve("/", lambda hit: answer.wait(60) and Answer(html("x" * 100_000, "/a")))
+    site.page("/a", "/b")
+    site.page("/b")
+    redis_server.client().config_set("appendfsync", "always")
+    worker = crawl.start(seeds=site.url(), lease="1h")
+    site.await_request("/")
+    earlier = shutil.copytree(log, crawl.folder / "earlier")
+    # The page cannot be written, so its URL is still leased when its link has been stored.
+    resource.prlimit(worker.pid, resource.RLIMIT_FSIZE, (50_000, resource.RLIM_INFINITY))
+    answer.set()
+    worker.await_log("cannot be written")
+    redis_server.kill()
+    shutil.rmtree(log)
+    earlier.rename(log)
+    redis_server.start()
+    resource.prlimit(worker.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    worker.wait()
+    assert set(crawl.paths(site)) == {"/", "/a", "/b"}
+
+
+def test_a_redis_that_may_forget_is_warned_of_and_the_crawl_starts_over(tmp_path, crawl, new_web):
+    options = ("--appendonly", "no", "--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru")
+    web = new_web(5, 100, fanout=2, latency=0.05)
+    with RedisServer(tmp_path / "redis", options=options) as server:
+        crawl.env["REDIS_URL"] = server.url
+        worker = crawl.start(config=crawl.file(**web.rules()))
+        web.await_served(30)
+        server.kill()
+        server.start()
+        worker.wait()
+    assert sorted(set(crawl.urls)) == web.urls
+    assert "Set maxmemory-policy to noeviction" in worker.log
+    assert "Set appendonly to yes" in worker.log
+
+
+def test_the_private_server_is_started_again_when_it_is_killed(crawl, new_web):
+    web = new_web(5, 150, fanout=2, latency=0.05)
+    with EmbeddedServer(crawl.data) as server:
+        worker = crawl.start(config=crawl.file(lease=2, **web.rules()))
+        web.await_served(30)
+        pid = _pid_of(server.url)
+        os.kill(pid, signal.SIGKILL)
+        worker.wait()
+        assert _pid_of(server.url) != pid
+    assert sorted(set(crawl.urls)) == web.urls
+
+
+def _pid_of(url):
+    with redis.Redis.from_url(url) as client:
+        return client.info("server")["process_id"]
+
+
+def test_valkey_with_tls_and_a_password(tmp_path, crawl, site):
+    site.page("/")
+    options = {"password": "p@ss/w:rd", "tls": True, "program": valkey_program()}
+    with RedisServer(tmp_path / "redis", **options) as server:
+        crawl.env["REDIS_URL"] = server.url
+        assert "WARNING" not in crawl(seeds=site.url()).log
+        crawl.env["REDIS_URL"] = server.url.replace("p%40ss", "hunter2")
+        refused = crawl(seeds=site.url(), status=1).log
+    assert crawl.paths(site) == ["/"]
+    assert "password" in refused
+    assert "hunter2" not in refused
+
+
+def test_a_crawl_in_a_newer_format_is_refused_untouched(redis_server, crawl, site):
+    with redis_server.client() as client:
+        client.hset("ss:{news}:crawl", "format", 99)
+        log = crawl(seeds=site.url(), name="news", status=1).log
+        assert client.keys() == [b"ss:{news}:crawl"]
+    assert "format 99" in log
+    assert "Upgrade StreamSpider" in log
+
+
+def test_a_full_redis_stops_discovery_but_not_fetching(redis_server, crawl, new_web):
+    web = new_web(10, 3000, fanout=50)
+    with redis_server.client() as client:
+        worker = crawl.start(config=crawl.file(**web.rules(limitation=-1, delay=0.02)))
+        web.await_served(10)
+        client.config_set("maxmemory", client.info("memory")["used_memory"] // 2)
+        served = web.served
+        worker.await_log("Redis is nearly full")
+        assert served + 100 < web.served < web.pages
+        client.config_set("maxmemory", "100mb")
+        worker.wait()
+    assert crawl.urls == web.urls
+    assert worker.log.count("WARNING") == 1
