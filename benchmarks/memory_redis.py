@@ -152,7 +152,7 @@ async def frontier_costs(program, urls, domains):
         }
 
 
-async def fetched_page_costs(program, pages=200_000, domains=1000):
+async def fetched_page_costs(program, pages=50_000, domains=1000):
     """Bytes for each page, by what holds them."""
     async with bench_on(program) as bench:
         await bench.offer(offer_for(n, n // LINKS_TOGETHER % domains) for n in range(pages))

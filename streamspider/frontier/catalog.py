@@ -105,9 +105,11 @@ class Catalog:
     async def notes(self) -> list[tuple[str, bytes, bytes]]:
         """What has been learnt outside the partitions, as each hash's name, field and value."""
         return [
-            (key, *pair)
+            (key, field, value)
             for key in _OF_ONE_EPOCH
-            for pair in (await self.connection.command("HGETALL", self.prefix + key)).items()
+            for field, value in (
+                await self.connection.command("HGETALL", self.prefix + key)
+            ).items()
         ]
 
     async def store_notes(self, notes: list[tuple[str, bytes, bytes]]) -> None:

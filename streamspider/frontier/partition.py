@@ -113,13 +113,18 @@ class Partition:
         )
 
     async def reconcile(
-        self, worker: str, tokens: Collection[int], last_token: int = 2**53
+        self,
+        worker: str,
+        tokens: Collection[int],
+        last_token: int = 2**53,
+        released: Collection[int] = (),
     ) -> list[int]:
         """Return what the worker does not know it holds. The result is what it has lost.
 
         Tokens after `last_token` are left alone: they were asked for while this call was under way.
         """
         arguments = {"worker": worker, "tokens": list(tokens), "last_token": last_token}
+        arguments["released"] = list(released)
         while True:
             lost, more = await self.run("reconcile", replicated=True, **arguments)
             if not more:

@@ -28,6 +28,7 @@ from streamspider.worker.tasks import Task
 logger = logging.getLogger(__name__)
 
 MAX_BUFFERED = 32 * 2**20  # bytes of pages that outputs have not yet made safe
+_BUFFERED_TO_DROP = 8 * MAX_BUFFERED
 _MAX_CLAIM = 128
 _TASKS_PER_DOWNLOAD = 3
 _BUSY_DOWNLOADS = 32
@@ -184,6 +185,8 @@ class Dispatcher:
     def begin_era(self) -> None:
         """Stop relying on what Redis has confirmed: a crash may have lost its last writes."""
         self.era += 1
+        for lane in self.lanes:
+            lane.doubt()
 
     def note_contact(self, caller: object) -> None:
         if caller in self._cut_off:
@@ -205,6 +208,13 @@ class Dispatcher:
         self.suspended = False
         for lane in self.lanes:
             lane.claim_soon()
+
+    def limit_backlog(self) -> None:
+        """Drop open downloads if the outputs are far behind: each could add `max_size` bytes."""
+        if self._outputs.buffered > _BUFFERED_TO_DROP:
+            for lane in self.lanes:
+                for permit in lane.permits.values():
+                    permit.interrupt()
 
     def interrupt_all(self) -> None:
         for lane in self.lanes:

@@ -69,6 +69,11 @@ class Lane:
         self._claim_at = 0
         self._woken.set()
 
+    def doubt(self) -> None:
+        """Check what Redis has under this worker before the next claim."""
+        self._unsure = True
+        self.claim_soon()
+
     def is_renewed(self) -> bool:
         return monotonic() < self._renewed_until
 
@@ -116,8 +121,7 @@ class Lane:
             [robots] = await dispatcher.robots.load(self.partition, [(origin, reply[b"robots"])])
         except BaseException:
             self._tokens.discard(token)
-            self._unsure = True
-            self.claim_soon()
+            self.doubt()
             raise
         self._note_renewal(asked, book)
         self.permits[token] = Permit(self, token, robots)
@@ -137,16 +141,21 @@ class Lane:
         if self._sending:
             await self._finish(self._sending)
         if self._unsure:
-            worker = self._dispatcher.worker
-            for token in await self.partition.reconcile(worker, self._tokens, self._last_token):
-                self._leased.discard(token)
-                if token in self.permits:
-                    self.permits[token].interrupt()
-            self._unsure, self._claim_at = False, 0
+            await self._reconcile()
         if monotonic() >= self._claim_at:
             self._claim_at = monotonic() + _IDLE_POLL
             if not (self._dispatcher.suspended and self.is_idle):
                 await self._claim()
+
+    async def _reconcile(self) -> None:
+        self._unsure, released = False, self.tasks.keys() - self.permits.keys()
+        for token in await self.partition.reconcile(
+            self._dispatcher.worker, self._tokens, self._last_token, released
+        ):
+            self._leased.discard(token)
+            if token in self.permits:
+                self.permits[token].interrupt()
+        self._claim_at = 0
 
     async def _finish(self, parcel: Parcel) -> None:
         dispatcher, batch = self._dispatcher, parcel.batch

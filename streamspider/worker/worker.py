@@ -113,6 +113,7 @@ class Worker:
                 task.unhold()
 
         self.outputs.write(message, exchange, done)
+        self.dispatcher.limit_backlog()
         if task:
             task.is_published = True
             task.hold()

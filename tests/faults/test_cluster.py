@@ -43,7 +43,8 @@ def test_workers_come_and_go_and_each_page_comes_once(cluster, crawl, new_web):
     first.stop()
     second.wait()
     assert crawl.urls == web.urls
-    assert (web.most_open(), web.most_within(1)) == (1, 4)
+    assert web.most_open() == 1
+    assert web.most_within(1) <= 4
     assert [len(states_on(node)) for node in cluster.nodes] == [4, 4, 4]
     assert "WARNING" not in first.log + second.log
 

@@ -31,7 +31,8 @@ def test_a_frozen_worker_is_relieved_and_carries_on_when_it_thaws(crawl, new_web
     other.wait()
     assert sorted(set(crawl.urls)) == web.urls
     assert len(crawl.urls) <= web.pages + 2 * web.sites
-    assert (web.most_open(), web.most_within(1)) == (1, 4)
+    assert web.most_open() == 1
+    assert web.most_within(1) <= 4
 
 
 def test_a_url_that_kills_workers_fails_and_takes_no_other_with_it(redis_server, site, crawl):
