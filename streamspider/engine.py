@@ -1,45 +1,15 @@
-"""All that StreamSpider needs of Scrapy's engine beyond its public interface."""
+"""What is needed of Scrapy's engine beyond its public interface. runner.py has the rest."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager
 from typing import Any
 
-from scrapy import Request
 from scrapy.crawler import Crawler
-from twisted.internet.defer import Deferred, succeed
 
 
 def wake(crawler: Crawler) -> None:
     """Have the engine ask the scheduler now, and not at its next five-second tick."""
     if slot := crawler.engine._slot:
         slot.nextcall.schedule()
-
-
-def around_processing(
-    crawler: Crawler,
-    context: Callable[[Request], AbstractContextManager[Any]],
-    withheld: Callable[[Any], bool],
-    processed: Callable[[Request, Any], None],
-) -> None:
-    """Follow what the engine does with each download's result. No signal tells when that is over.
-
-    Callbacks and pipelines run with the context variables that `context` sets. `processed` is
-    called with the result once every item has left the pipelines, and every request is enqueued.
-    A result that is `withheld` goes straight there.
-    """
-    handle = crawler.engine._handle_downloader_output
-
-    def handle_and_tell(result: Any, request: Request) -> "Deferred[None]":
-        def tell(outcome: Any) -> Any:
-            processed(request, result)
-            return outcome
-
-        if withheld(result):
-            return succeed(None).addBoth(tell)
-        with context(request):
-            return handle(result, request).addBoth(tell)
-
-    crawler.engine._handle_downloader_output = handle_and_tell  # type: ignore[method-assign]
 
 
 def around_closing(

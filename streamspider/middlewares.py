@@ -94,6 +94,8 @@ class PermitMiddleware(_Middleware):
             if isinstance(permit, Reason):
                 raise Refused(permit)
             self.scheduler.permits[request] = permit
+            if task := self.scheduler.tasks.get(request):
+                task.permit = permit
 
     def process_response(self, request: Request, response: Response) -> Response:
         status = response.status
@@ -221,8 +223,14 @@ class ProxyMiddleware(_Middleware):
                 self._suspect(request)
 
     def _proxies_for(self, request: Request, task: Task | None) -> tuple[str, ...]:
-        fallback = self._fallback
-        return self.rule_of(request, task).policy.proxies or fallback
+        fallback, rule = self._fallback, self.rule_of(request, task)
+        if rule.policy.proxies or fallback:
+            return rule.policy.proxies or fallback
+        rules = self.scheduler.worker.frontier.book.rules
+        if rule.key != rules.default.key or rules.whitelists_seed_hosts:
+            return ()
+        # No pattern names this URL (a seed's sitemap, say), so none has chosen to send it direct.
+        return next((each.policy.proxies for each in rules.patterns if each.policy.proxies), ())
 
     def _rest(self, request: Request, error: str) -> None:
         permit = self.scheduler.permits[request]

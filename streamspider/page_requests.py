@@ -114,6 +114,9 @@ class PageRequests:
                 self._unstorable[parent] = problem
             return Reason.ERROR
 
+    def is_copy(self, copy: Request, request: Request) -> bool:
+        return copy.url == request.url and copy.callback == self._read
+
     def withholds(self, result: Any) -> bool:
         return False
 

@@ -3,8 +3,6 @@
 import asyncio
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Self
 
@@ -29,6 +27,7 @@ from streamspider.net.client import Client
 from streamspider.net.limits import raise_open_file_limit
 from streamspider.page_requests import PageRequests
 from streamspider.proxy_settings import proxies_in
+from streamspider.runner import Runner
 from streamspider.spiders.generic import GenericSpider
 from streamspider.worker.tasks import Permit, Task
 from streamspider.worker.worker import Options, Worker
@@ -59,9 +58,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         scheduler = cls(crawler)
-        engine.around_processing(
-            crawler, scheduler.processing, scheduler._withheld, scheduler._processed
-        )
+        Runner(crawler, scheduler).install()
         engine.around_closing(crawler, scheduler._closing, lambda: scheduler._failed)
         crawler.signals.connect(scheduler._refuse_to_open, signals.spider_opened)
         crawler.signals.connect(scheduler._engine_started, signals.engine_started)
@@ -120,13 +117,22 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         future.add_done_callback(self._background_ended)
         return future
 
-    @contextmanager
-    def processing(self, request: Request) -> Iterator[None]:
-        token = _current_task.set(self.tasks.get(request))
-        try:
-            yield
-        finally:
-            _current_task.reset(token)
+    def enter(self, request: Request) -> None:
+        """The running asyncio task, and those that it starts, work for this request."""
+        _current_task.set(self.tasks.get(request))
+
+    def take_over(self, request: Request, copy: Request) -> bool:
+        """A middleware has answered a page's request with a changed copy: that gets its task."""
+        if not (isinstance(self.requests, PageRequests) and self.requests.is_copy(copy, request)):
+            return False
+        self.tasks[copy] = self.tasks.pop(request)
+        return True
+
+    def processed(self, request: Request, result: Any) -> None:
+        """Every item of the request has left the pipelines, and every request is enqueued."""
+        if task := self.tasks.pop(request, None):
+            self.requests.processed(task, result)
+            task.close()
 
     async def _open(self, spider: Spider) -> None:
         settings = self.crawler.settings
@@ -201,14 +207,6 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
                 wanted,
             )
         return min(wanted, possible)
-
-    def _withheld(self, result: Any) -> bool:
-        return self.requests.withholds(result)
-
-    def _processed(self, request: Request, result: Any) -> None:
-        if task := self.tasks.pop(request, None):
-            self.requests.processed(task, result)
-            task.close()
 
     def _refuse_to_open(self) -> None:
         if self._failed:

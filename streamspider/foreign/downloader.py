@@ -48,10 +48,7 @@ class ProjectDownloader(PermitDownloader):
         scheduler = self._scheduler
         self._in_middlewares[request] = time.monotonic()
         try:
-            if request not in scheduler.tasks:
-                return await super().download(request)
-            with scheduler.processing(request):
-                return await super().download(request)
+            return await super().download(request)
         except Escape as escape:
             if isinstance(escape.result, Response):
                 return escape.result

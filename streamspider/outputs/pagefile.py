@@ -44,6 +44,9 @@ class PageFile:
         for start in range(0, len(chunks), _MOST_BUFFERS):
             _write_all(self._file, chunks[start : start + _MOST_BUFFERS])
         os.fsync(self._file)
+        if hasattr(os, "posix_fadvise"):
+            # They are not read again here, so they need not push other files out of the cache.
+            os.posix_fadvise(self._file, 0, 0, os.POSIX_FADV_DONTNEED)
         if self.size == 0:
             _sync_folder(self.path.parent)
         self.size += sum(map(len, chunks))

@@ -1,19 +1,19 @@
 """The one spider that a crawl needs. What it crawls is in its rules, not in its code."""
 
-import gc
 from collections.abc import AsyncIterator
 from typing import Any
 
 from scrapy import Spider
 from scrapy.settings import BaseSettings
 
+from streamspider import tuning
 from streamspider.rules import Plan, load
 
 _HANDLER = "streamspider.handler.HttpHandler"
 _DEFAULTS = {
     "CONCURRENT_REQUESTS": 1024,
     "CONCURRENT_ITEMS": 1,
-    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 32 * 2**20,
+    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 128 * 2**20,  # more than the largest sitemap
     "DEFAULT_REQUEST_HEADERS": {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"},
     "LOG_FORMATTER": "streamspider.logs.PageLogFormatter",
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
@@ -42,6 +42,7 @@ class GenericSpider(Spider):
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
+        tuning.before_loading()
         super().update_settings(settings)
         settings.setdict(_DEFAULTS, "addon")
         settings.setdict(_PARTS, "spider")
@@ -52,9 +53,7 @@ class GenericSpider(Spider):
 
     async def start(self) -> AsyncIterator[Any]:
         """Yields nothing: the worker queues the seeds, in batches."""
-        # What has been loaded by now lives for ever, and a page makes little cyclic garbage.
-        gc.freeze()
-        gc.set_threshold(20_000, 10, 10)
+        tuning.after_loading()
         nothing: tuple[Any, ...] = ()
         for request in nothing:
             yield request

@@ -1,5 +1,9 @@
 """Links that need not be offered again for a while."""
 
+from streamspider.web.document import Document
+from streamspider.web.urls import split
+
+_NEVER_WEB = ("javascript:", "mailto:", "tel:")
 _GENERATION_SIZE = 150_000
 LONGEST_MEMORY = 3600.0
 
@@ -11,11 +15,11 @@ class LinkCache:
     """
 
     def __init__(self) -> None:
-        self.young: dict[int, float] = {}
+        self._young: dict[int, float] = {}
         self._old: dict[int, float] = {}
 
     def settled_until(self, key: int) -> float:
-        until = self.young.get(key)
+        until = self._young.get(key)
         if until is None:
             until = self._old.get(key, 0.0)
             if until:
@@ -23,6 +27,38 @@ class LinkCache:
         return until
 
     def settle(self, key: int, until: float) -> None:
-        if len(self.young) >= _GENERATION_SIZE:
-            self._old, self.young = self.young, {}
-        self.young[key] = until
+        if len(self._young) >= _GENERATION_SIZE:
+            self._old, self._young = self._young, {}
+        self._young[key] = until
+
+    def unsettled(self, document: Document, now: float) -> list[tuple[int, str]]:
+        """The key and the text of each of the page's links that is not settled.
+
+        Links with one key lead to one URL. A plain link's key is that of its URL, found by joining
+        strings, so most links are never resolved: neither a menu's, nor one seen in another folder.
+        """
+        origin, target = split(document.base)
+        folder = origin + target[: target.rfind("/", 0, (target + "?").find("?")) + 1]
+        young, found = self._young.get, {}
+        for href in dict.fromkeys(document.hrefs):
+            text, first = href, href[:1]
+            if "#" in href:
+                text = href[: href.index("#") + 1]
+            if not text.isascii():
+                text = f"{text}#{document.charset}"
+            if first == "/" and href[1:2].isalnum():
+                key = hash(origin + text)
+            elif text.startswith(("http://", "https://")):
+                key = hash(text)
+            elif (first.isalnum() or first in "._") and first and ":" not in text:
+                parent = folder
+                while text.startswith("../") and len(parent) > len(origin) + 1:
+                    text, parent = text[3:], parent[: parent.rfind("/", 0, -1) + 1]
+                key = hash(parent + text)
+            elif first == "#" and document.base == document.url:
+                continue
+            else:
+                key = hash(text if text.startswith(_NEVER_WEB) else (document.base, text))
+            if young(key, 0.0) <= now and self.settled_until(key) <= now:
+                found[key] = href
+        return list(found.items())

@@ -1,7 +1,7 @@
 """From the links of a page or a sitemap to offers."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from time import monotonic
 from typing import Any
 
@@ -14,13 +14,12 @@ from streamspider.rules import Rule
 from streamspider.web.document import Document
 from streamspider.web.novelty import Novelty
 from streamspider.web.traps import lineage
-from streamspider.web.urls import host_of, resolve, split
+from streamspider.web.urls import host_of, resolve
 from streamspider.worker.fetching import leads_away
 from streamspider.worker.link_cache import LONGEST_MEMORY, LinkCache
 from streamspider.worker.offerer import Offerer
 from streamspider.worker.tasks import Task
 
-_NEVER_WEB = ("javascript:", "mailto:", "tel:")
 _MOST_NOTED = 200  # links of one nofollow page that `why` is told of
 _RUN_STARTED = monotonic()
 
@@ -45,7 +44,7 @@ class Links:
     async def follow(self, task: Task, document: Document, fruitful: bool) -> None:
         """Offer the page's links. This is the hot path: most of them are settled already."""
         cache, now, depth = self._cache, monotonic(), task.entry.depth + 1
-        unsettled = self._unsettled(document, now)
+        unsettled = cache.unsettled(document, now)
         for start in range(0, len(unsettled), MAX_OFFERS):
             offers: dict[str, Offer] = {}
             keys: dict[bytes, list[int]] = {}
@@ -64,9 +63,9 @@ class Links:
                     if url not in offers:
                         offers[url] = self.link_offer(task, url, rule, fruitful)
                     keys.setdefault(offers[url].fingerprint, []).extend((key, hash(url)))
-            stored = self._offer(task, list(offers.values()), keys) if offers else asyncio.sleep(0)
-            if start + MAX_OFFERS < len(unsettled) or not offers:
-                await stored
+            stored = self._offer(task, list(offers.values()), keys) if offers else None
+            if start + MAX_OFFERS < len(unsettled):
+                await (stored or asyncio.sleep(0))
 
     def link_offer(
         self, task: Task, url: str, rule: Rule, fruitful: bool | None, mode: int = 0, **options: Any
@@ -149,32 +148,3 @@ class Links:
                     self._cache.settle(key, until)
 
         return self._offerer.offer(offers, task, settle, refetchable=task.entry.kind != Kind.ROBOTS)
-
-    def _unsettled(self, document: Document, now: float) -> list[tuple[int, str]]:
-        young, settled_until = self._cache.young.get, self._cache.settled_until
-        return [
-            (key, href)
-            for key, href in _keyed(document)
-            if young(key, 0.0) <= now and settled_until(key) <= now
-        ]
-
-
-def _keyed(document: Document) -> Iterator[tuple[int, str]]:
-    """Each distinct link, with a key made of just as much of its context as decides its URL.
-
-    So a menu's links have the same keys on every page, and are not resolved again.
-    """
-    origin, target = split(document.base)
-    folder = f"{origin}{target.partition('?')[0].rpartition('/')[0]}/\0"
-    for href in dict.fromkeys(document.hrefs):
-        text = href if href.isascii() else f"{href}\0{document.charset}"
-        first = href[:1]
-        if first == "/" and href[1:2].isalnum():
-            yield hash(origin + text), href
-        elif href.startswith(("http://", "https://")):
-            yield hash(text), href
-        elif first > " " and first not in "?#" and ":" not in href:
-            yield hash(folder + text), href
-        elif first != "#" or document.base != document.url:
-            # A script or an address is no web link on any page.
-            yield hash(text if href.startswith(_NEVER_WEB) else (document.base, text)), href

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import msgpack
@@ -27,6 +28,17 @@ OnAnswer = Callable[[Offer, Answer], None]
 _FULL_PAUSE = 1.0
 # `why` can tell the other reasons by running the rules.
 _REMEMBERED = (Reason.DEPTH, Reason.OFF_TOPIC, Reason.NOFOLLOW)
+
+
+@dataclass(slots=True)
+class _Shipment:
+    """One call's offers, which travel in parts."""
+
+    task: Task | None
+    source: bytes
+    on_answer: OnAnswer | None
+    stored: "asyncio.Future[None]"
+    parts_left: int
 
 
 class Offerer:
@@ -57,37 +69,13 @@ class Offerer:
             for start in range(0, len(group), MAX_OFFERS)
         ]
         self._dispatcher.activity += 1
-        loop = asyncio.get_running_loop()
-        stored, left = loop.create_future(), len(parts)
         source = _source_of(task) if task and refetchable else b""
-
-        def answered(lane: Lane, part: list[Offer], answers: list[Answer]) -> None:
-            nonlocal left
-            refused = []
-            for offer, answer in zip(part, answers, strict=True):
-                if answer.reason == Reason.MEMORY and not source:
-                    refused.append(offer)
-                elif on_answer:
-                    on_answer(offer, answer)
-            if refused:
-                self.awaiting_memory += 1
-                loop.call_later(_FULL_PAUSE, again, lane, refused)
-                return
-            left -= 1
-            if not left and not stored.done():
-                stored.set_result(None)
-            if task:
-                task.linked_in = task.linked_in or self._dispatcher.era
-                task.unhold()
-
-        def again(lane: Lane, part: list[Offer]) -> None:
-            self.awaiting_memory -= 1
-            lane.offer(part, source, partial(answered, lane, part))
-
+        stored = asyncio.get_running_loop().create_future()
+        shipment = _Shipment(task, source, on_answer, stored, len(parts))
         for lane, part in parts:
             if task:
                 task.hold()
-            lane.offer(part, source, partial(answered, lane, part))
+            self._send(shipment, lane, part)
         if not parts:
             stored.set_result(None)
         return stored
@@ -105,6 +93,34 @@ class Offerer:
         lane = task.permit.lane if task else self._dispatcher.lanes[0]
         counts = lane.parcel.batch.counts
         counts[name] = counts.get(name, 0) + amount
+
+    def _send(self, shipment: _Shipment, lane: Lane, part: list[Offer]) -> None:
+        lane.offer(part, shipment.source, partial(self._answered, shipment, lane, part))
+
+    def _send_again(self, shipment: _Shipment, lane: Lane, part: list[Offer]) -> None:
+        self.awaiting_memory -= 1
+        self._send(shipment, lane, part)
+
+    def _answered(
+        self, shipment: _Shipment, lane: Lane, part: list[Offer], answers: list[Answer]
+    ) -> None:
+        refused = []
+        for offer, answer in zip(part, answers, strict=True):
+            if answer.reason == Reason.MEMORY and not shipment.source:
+                refused.append(offer)
+            elif shipment.on_answer:
+                shipment.on_answer(offer, answer)
+        if refused:
+            self.awaiting_memory += 1
+            loop = asyncio.get_running_loop()
+            loop.call_later(_FULL_PAUSE, self._send_again, shipment, lane, refused)
+            return
+        shipment.parts_left -= 1
+        if not shipment.parts_left and not shipment.stored.done():
+            shipment.stored.set_result(None)
+        if task := shipment.task:
+            task.linked_in = task.linked_in or self._dispatcher.era
+            task.unhold()
 
     def _recall(self, lane: Lane, recall: Recall) -> None:
         book = self._dispatcher.frontier.book

@@ -3,9 +3,11 @@
 import pytest
 
 from tests.support.scene import any_page, scene_fixture
+from tests.support.site import Answer
 
 pytestmark = pytest.mark.xdist_group("components")
 
+REFUSAL = Answer(status=401)
 COMPONENTS = """
 import logging
 from scrapy import Request, signals
@@ -17,8 +19,12 @@ class Downloading:
         request.headers["X-Token"] = "a\\r\\nX-Smuggled: 1" if "smuggle" in request.url else "t"
         if request.url.endswith("/ignored"):
             raise IgnoreRequest
+        if request.url.endswith("/signed") and "X-Signature" not in request.headers:
+            return request.replace(headers={"X-Signature": "s"})
 
     def process_response(self, request, response):
+        if response.status == 401:
+            return request.replace(headers={"Authorization": "Bearer b"})
         return response.replace(body=response.body.replace(b"All about", b"Rewritten"))
 
 class Scraping:
@@ -53,7 +59,8 @@ class Pipeline:
 @scene_fixture
 def web(web):
     site = web.site = web.new_site(latency=0.02)
-    site.page("/", "/ignored", "/dropped", "/smuggle", "/more", "/plain")
+    site.page("/", "/ignored", "/dropped", "/smuggle", "/more", "/plain", "/signed", "/secret")
+    site.serve("/secret", lambda hit: any_page(hit) if hit.headers["Authorization"] else REFUSAL)
     site.page("/dropped", "/behind")
     site.robots("User-agent: *\nDisallow: /plain?extra\n")
     site.fallback = any_page
@@ -79,13 +86,27 @@ def test_a_header_with_a_line_break_is_not_sent(web):
 
 
 def test_components_may_ignore_drop_rewrite_and_add(web):
-    assert web.paths(web.site) == ["/", "/behind", "/more", "/plain", "/unlinked"]
+    assert web.paths(web.site) == [
+        "/",
+        "/behind",
+        "/more",
+        "/plain",
+        "/secret",
+        "/signed",
+        "/unlinked",
+    ]
     assert "/ignored" not in web.site.requests
     assert all("Rewritten" in page["html"] for page in web.crawl.pages)
 
 
+def test_a_middlewares_changed_copy_of_a_request_is_sent_in_its_place(web):
+    signatures = [hit.headers["X-Signature"] for hit in web.site.hits if hit.path == "/signed"]
+    assert signatures == ["s"]
+    assert web.site.requests.count("/secret") == 2
+
+
 def test_signals_are_sent(web):
-    assert [web.log.count(f"Signalled {url}.") for url in web.crawl.urls] == [1] * 5
+    assert [web.log.count(f"Signalled {url}.") for url in web.crawl.urls] == [1] * 7
 
 
 def test_a_pipelines_download_waits_for_a_permit_and_obeys_robots_txt(web):

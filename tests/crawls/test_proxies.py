@@ -198,3 +198,12 @@ def test_an_empty_list_is_an_error_and_not_a_direct_crawl(site, crawl):
     worker = crawl(seeds=site.url(), settings={"ROTATING_PROXY_LIST": ""}, status=1)
     assert "ROTATING_PROXY_LIST" in worker.log
     assert not site.hits
+
+
+def test_a_seed_sitemap_that_no_pattern_names_does_not_go_direct(site, crawl):
+    site.serve("/sitemap.xml", f"<urlset><url><loc>{site.url('/a')}</loc></url></urlset>")
+    site.page("/a")
+    with RealProxy() as proxy:
+        patterns = [{"match": site.pattern("/a"), "proxies": [proxy.url]}]
+        crawl(config=crawl.file(seeds=[site.url("/sitemap.xml")], patterns=patterns))
+        assert len(proxy.requests) == len(site.requests) == 3

@@ -162,7 +162,7 @@ def test_other_sites_go_on_while_50_megabytes_of_sitemap_are_read(new_site, craw
         {"match": other.pattern()},
     ]
     file = crawl.file(seeds=[big.url("/sitemap.xml"), other.url()], patterns=patterns)
-    crawl.start(config=file, settings={"SCRAPER_SLOT_MAX_ACTIVE_SIZE": 128 * 2**20})
+    crawl.start(config=file)
     wait_until(lambda: crawl.paths(big) == ["/p/0", "/p/49999"], "the first and the last entry")
     # The other site's first page came only after the reading had begun.
     assert other.times("/next")[0] < big.times("/p/49999")[0]
