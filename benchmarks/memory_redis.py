@@ -110,6 +110,7 @@ def _conclude(claim, batch, revisit):
 @asynccontextmanager
 async def bench_on(program):
     options = ("--appendonly", "no", "--slowlog-log-slower-than", 5000, "--slowlog-max-len", 10**5)
+    options += ("--lazyfree-lazy-user-del", "no")
     with (
         tempfile.TemporaryDirectory() as folder,
         RedisServer(folder, program=program, options=options) as server,

@@ -3,7 +3,7 @@
 -- released (those whose downloads are over).
 -- Result: the tokens under which Redis has nothing; whether more is left to take back.
 --include leases
-local BATCH, released = 256, args.released or {}
+local BATCH, released = 256, args.released
 local held, known, lost, taken = {}, {}, {}, 0
 for _, hash in ipairs({'leases:', 'permits:'}) do
   for _, token in ipairs(call('HKEYS', prefix .. hash .. args.worker)) do
