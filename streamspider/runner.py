@@ -55,7 +55,7 @@ class Runner:
             result = await self._download(request)
             while isinstance(result, Request) and scheduler.take_over(request, result):
                 request = result
-                await asyncio.sleep(0)  # a middleware that does this for ever must not stop all else
+                await asyncio.sleep(0)  # a middleware may do this for ever
                 result = await self._download(request)
             if isinstance(result, Request):
                 engine.crawl(result)
