@@ -18,6 +18,10 @@ _GENERIC_MIDDLEWARES = {
 }
 # After the usual places of a project's own agents and proxies, and before HttpProxyMiddleware.
 _PROJECT_MIDDLEWARES = {"streamspider.foreign.middlewares.CrawlFileMiddleware": 745}
+_SLOW_TO_IMPORT = {
+    "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
+    "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
+}
 _REDIS_ADDRESS = ("REDIS_URL", "REDIS_HOST", "REDIS_PORT", "REDIS_DB")
 
 
@@ -47,6 +51,9 @@ class Addon:
 
     def update_settings(self, settings: BaseSettings) -> None:
         settings.set("SCHEDULER", "streamspider.scheduler.Scheduler", "cmdline")
+        for switch, extension in _SLOW_TO_IMPORT.items():
+            if not settings.getbool(switch):
+                settings["EXTENSIONS_BASE"].pop(extension, None)
         base = settings["DOWNLOADER_MIDDLEWARES_BASE"]
         base["scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware"] = None
         if self._is_generic:

@@ -90,10 +90,23 @@ class Runner:
         scraper.slot.add_response_request(result, request)
         scraper.slot.next_response_request_deferred()
         try:
-            await scraper._scrape(result, request)
+            if isinstance(result, Response) and not scraper.spidermw.middlewares:
+                await self._call_back(result, request)
+            else:
+                await scraper._scrape(result, request)
         finally:
             scraper.slot.finish_response(result, request)
             scraper._check_if_closing()
+
+    async def _call_back(self, response: Response, request: Request) -> None:
+        """With no spider middleware, a callback's output needs none of their wrapping."""
+        scraper = self._engine.scraper
+        try:
+            output = await scraper.call_spider_async(response, request)
+        except Exception:
+            scraper.handle_spider_error(Failure(), request, response)  # type: ignore[no-untyped-call]
+        else:
+            await scraper.handle_spider_output_async(output, request, response)
 
     async def _output_in_turn(
         self,
@@ -104,7 +117,8 @@ class Runner:
         """With one item at a time, a callback's output needs no queue and no tasks."""
         scraper = self._engine.scraper
         try:
-            async for output in as_async_generator(result):
+            outputs = result if isinstance(result, AsyncIterator) else as_async_generator(result)
+            async for output in outputs:
                 await scraper._process_spidermw_output_async(output, response)
         except Exception:
             scraper.handle_spider_error(Failure(), request, response)  # type: ignore[no-untyped-call]

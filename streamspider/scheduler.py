@@ -28,6 +28,7 @@ from streamspider.net.limits import raise_open_file_limit
 from streamspider.page_requests import PageRequests
 from streamspider.proxy_settings import proxies_in
 from streamspider.runner import Runner
+from streamspider.signalling import Signalling
 from streamspider.spiders.generic import GenericSpider
 from streamspider.worker.tasks import Permit, Task
 from streamspider.worker.worker import Options, Worker
@@ -59,6 +60,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
     def from_crawler(cls, crawler: Crawler) -> Self:
         scheduler = cls(crawler)
         Runner(crawler, scheduler).install()
+        Signalling(crawler).install()
         engine.around_closing(crawler, scheduler._closing, lambda: scheduler._failed)
         crawler.signals.connect(scheduler._refuse_to_open, signals.spider_opened)
         crawler.signals.connect(scheduler._engine_started, signals.engine_started)

@@ -23,8 +23,3 @@ STREAMSPIDER_QUIET = True
 # Both of these listen on a port and run code that is sent to it.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
-# Not even loading them makes a worker start sooner.
-EXTENSIONS = {
-    "scrapy.extensions.telnet.TelnetConsole": None,
-    "scrapy.extensions.remote_control.RemoteControl": None,
-}

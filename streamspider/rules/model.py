@@ -94,11 +94,13 @@ class Rules:
 
     def may_connect(self, host: str, address: IPv4Address | IPv6Address) -> bool:
         """Whether `host` may be fetched at `address`, which is not a public one."""
-        addresses = {address, getattr(address, "ipv4_mapped", None) or address}
-        if any(each in network for each in addresses for network in self.allow_networks):
+        if any(map(self._has_host, any_port_hashes(host))):
             return True
-        names = (host, *map(str, addresses))
-        return any(self._has_host(value) for name in names for value in any_port_hashes(name))
+        return any(
+            any(each in network for network in self.allow_networks)
+            or any(map(self._has_host, any_port_hashes(str(each))))
+            for each in {address, getattr(address, "ipv4_mapped", None) or address}
+        )
 
     def with_added(self, urls: Iterable[str]) -> "Rules":
         """Count the hosts of these resolved URLs as seeds' hosts. Returns self if they all are."""

@@ -45,6 +45,7 @@ def site_hash(url: str) -> int:
     return _origin_hash(split(url)[0])
 
 
+@lru_cache(maxsize=4096)
 def any_port_hashes(host: str) -> tuple[int, int]:
     """One of these is in a set that has `host` at any port."""
     host = _plain_host(host)

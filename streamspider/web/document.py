@@ -29,7 +29,7 @@ def _tags(*names: str) -> dict[str, str]:
 # for it to match; one scan finds all the hints, and only those selectors are run.
 _OTHER_LINKS = {**_tags("area", "frame", "iframe"), "meta[http-equiv]": r"=\s*[\"']?\s*refresh"}
 _UNSEEN = {
-    **_tags("script", "style", "iframe", "noembed", "noframes", "datalist"),
+    **_tags("title", "script", "style", "iframe", "noembed", "noframes", "datalist"),
     "[hidden]": r"[\s\"'/]hidden[\s=/>]",
     '[style*="display:none" i]': "display:none",
     '[style*="display: none" i]': "display: none",
@@ -132,7 +132,7 @@ def parse(
         for node in tree.css("meta[name][content]"):
             if node.attrs.sget("name").strip().lower() in ("robots", token.lower()):
                 directives |= meta_directives(node.attrs.sget("content"))
-    title = _take_title(tree)
+    title = _title(tree) if "title" in hints else ""
     text = _take_text(tree, hints)
     return Document(
         url=url,
@@ -181,15 +181,9 @@ def _feeds(tree: LexborHTMLParser) -> list[str]:
     ][:MAX_FEEDS]
 
 
-def _take_title(tree: LexborHTMLParser) -> str:
-    """The page's title. Titles are taken out of the tree, as none is shown in the body."""
-    title = None
-    for node in tree.tags("title"):
-        parent = node.parent
-        if title is None and parent and parent.tag not in ("svg", "symbol", "g", "path"):
-            title = " ".join(node.text().split())
-        node.decompose(recursive=False)
-    return title or ""
+def _title(tree: LexborHTMLParser) -> str:
+    node = tree.css_first(":not(svg, symbol, g, path) > title")
+    return " ".join(node.text().split()) if node else ""
 
 
 def _take_text(tree: LexborHTMLParser, hints: set[str]) -> str:
@@ -226,5 +220,8 @@ def _take_text(tree: LexborHTMLParser, hints: set[str]) -> str:
 
 def _digest(title: str, text: str) -> bytes:
     # Markup splits text anywhere, even within a word, so no whitespace at all may count.
-    content = f"{title}\0{text}".replace("\xa0", "").replace("\u3000", "")
+    content = f"{title}\0{text}"
+    for space in "\xa0\u3000":
+        if space in content:  # much quicker than finding nothing to replace
+            content = content.replace(space, "")
     return xxh3_64_digest(content.encode().translate(None, b" \t\n\r\f"))

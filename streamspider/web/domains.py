@@ -14,7 +14,7 @@ def registered_domain(host: str) -> str:
     An address, `localhost`, a public suffix or a name under an unknown suffix gives the host.
     """
     host = host.lower().rstrip(".") or host
-    if ":" in host:
+    if ":" in host or host.rpartition(".")[2].isdecimal():
         return host
     return _extractor().extract_str(host).top_domain_under_public_suffix or host
 

@@ -34,20 +34,23 @@ class LinkCache:
     def unsettled(self, document: Document, now: float) -> list[tuple[int, str]]:
         """The key and the text of each of the page's links that is not settled.
 
-        Links with one key lead to one URL. A plain link's key is that of its URL, found by joining
-        strings, so most links are never resolved: neither a menu's, nor one seen in another folder.
+        Links with one key lead to one URL. A plain link's key is found by joining strings, so most
+        links are never resolved: neither a menu's, nor one seen in another folder.
         """
         origin, target = split(document.base)
         folder = origin + target[: target.rfind("/", 0, (target + "?").find("?")) + 1]
-        young, found = self._young.get, {}
+        young, site, found = self._young.get, hash((origin,)), {}
         for href in dict.fromkeys(document.hrefs):
+            # The keys that most links have: that of a path on this site, and that of a whole URL.
+            if young(site ^ hash(href), 0.0) > now or young(hash(href), 0.0) > now:
+                continue
             text, first = href, href[:1]
             if "#" in href:
                 text = href[: href.index("#") + 1]
             if not text.isascii():
                 text = f"{text}#{document.charset}"
             if first == "/" and href[1:2].isalnum():
-                key = hash(origin + text)
+                key = site ^ hash(text)
             elif text.startswith(("http://", "https://")):
                 key = hash(text)
             elif (first.isalnum() or first in "._") and first and ":" not in text:

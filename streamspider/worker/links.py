@@ -40,15 +40,33 @@ class Links:
     def __init__(self, book: Rulebook, offerer: Offerer, novelty: Novelty) -> None:
         self.book, self._offerer, self._novelty = book, offerer, novelty
         self._cache = LinkCache()
+        self._asked: dict[int, asyncio.Future[None]] = {}  # by key, the links on their way to Redis
 
     async def follow(self, task: Task, document: Document, fruitful: bool) -> None:
         """Offer the page's links. This is the hot path: most of them are settled already."""
+        cache, asked = self._cache, self._asked
+        links = cache.unsettled(document, monotonic())
+        # Pages that come together share links. Redis's answer for the first page settles those.
+        shared = [link for link in links if link[0] in asked]
+        answers = {asked[key] for key, _ in shared}
+        await self._follow(
+            task, document, fruitful, [link for link in links if link[0] not in asked]
+        )
+        for answer in answers:
+            if not answer.done():
+                await asyncio.shield(answer)
+        now = monotonic()
+        if left := [link for link in shared if cache.settled_until(link[0]) <= now]:
+            await self._follow(task, document, fruitful, left)
+
+    async def _follow(
+        self, task: Task, document: Document, fruitful: bool, links: list[tuple[int, str]]
+    ) -> None:
         cache, now, depth = self._cache, monotonic(), task.entry.depth + 1
-        unsettled = cache.unsettled(document, now)
-        for start in range(0, len(unsettled), MAX_OFFERS):
+        for start in range(0, len(links), MAX_OFFERS):
             offers: dict[str, Offer] = {}
             keys: dict[bytes, list[int]] = {}
-            for key, href in unsettled[start : start + MAX_OFFERS]:
+            for key, href in links[start : start + MAX_OFFERS]:
                 url = resolve(href, document.base, document.charset)
                 if url and (until := cache.settled_until(hash(url))) > now:
                     cache.settle(key, until)
@@ -64,8 +82,8 @@ class Links:
                         offers[url] = self.link_offer(task, url, rule, fruitful)
                     keys.setdefault(offers[url].fingerprint, []).extend((key, hash(url)))
             stored = self._offer(task, list(offers.values()), keys) if offers else None
-            if start + MAX_OFFERS < len(unsettled):
-                await (stored or asyncio.sleep(0))
+            if start + MAX_OFFERS < len(links):
+                await (asyncio.shield(stored) if stored else asyncio.sleep(0))
 
     def link_offer(
         self, task: Task, url: str, rule: Rule, fruitful: bool | None, mode: int = 0, **options: Any
@@ -138,13 +156,20 @@ class Links:
     def _offer(
         self, task: Task, offers: list[Offer], keys: dict[bytes, list[int]]
     ) -> "asyncio.Future[None]":
-        asked = monotonic()
+        sent = monotonic()
 
         def settle(offer: Offer, answer: Answer) -> None:
             # A doubtful link is offered again, as it may be trusted on another page.
-            if answer.settled_for and not offer.lineage:
-                until = asked + min(answer.settled_for / 1000, LONGEST_MEMORY)
+            if not offer.lineage:
+                until = sent + min(answer.settled_for / 1000, LONGEST_MEMORY)
                 for key in keys[offer.fingerprint]:
-                    self._cache.settle(key, until)
+                    self._asked.pop(key, None)
+                    if answer.settled_for:
+                        self._cache.settle(key, until)
 
-        return self._offerer.offer(offers, task, settle, refetchable=task.entry.kind != Kind.ROBOTS)
+        refetchable = task.entry.kind != Kind.ROBOTS
+        stored = self._offerer.offer(offers, task, settle, refetchable=refetchable)
+        for offer in offers if refetchable else ():
+            if not offer.lineage:
+                self._asked.update(dict.fromkeys(keys[offer.fingerprint], stored))
+        return stored
