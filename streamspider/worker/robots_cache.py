@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from xxhash import xxh3_64_digest
 
 from streamspider.frontier.partition import Partition
-from streamspider.web.robots import Robots
+from streamspider.web.robots import Robots, product_token
 
 PRIVATE = b"private"  # in place of a version: the origin's address may not be connected to
 _MOST_BYTES = 3 * 2**20  # of text; parsed, it takes some ten times as much
@@ -19,7 +19,7 @@ def version_of(body: bytes) -> bytes:
 
 class RobotsCache:
     def __init__(self, token: str) -> None:
-        self.token = token
+        self.token = product_token(token)
         self._without_text = {b"": Robots(b""), PRIVATE: None}
         self._parsed: OrderedDict[bytes, tuple[Robots, int]] = OrderedDict()
         self._bytes = 0
