@@ -25,6 +25,7 @@ _SITEMAP_PATH = re.compile(
     r"(?:\.(?:xml|rss|atom|rdf)(?:\.gz)?|/(?:feeds?|rss2?|atom)(?:\.(?:php|aspx?))?/?"
     r"|site[_-]?map[^/]{0,100}\.(?:txt|gz))$"
 )
+_SITEMAP_FILE = re.compile(r"site[_-]?map[^/]{0,100}\.(?:xml|txt|gz)$")
 _FEED_QUERY = re.compile(r"(?:^|&)(?:feed|format|mod|type)=(?:rss2?|atom)(?:&|$)")
 _MEANINGLESS_TYPES = {"unknown/unknown", "application/unknown", "*/*", "application/octet-stream"}
 _GZIP_TYPES = {"application/gzip", "application/x-gzip", "application/x-gunzip"}
@@ -58,6 +59,11 @@ def looks_like_sitemap(url: str) -> bool:
     """Whether the URL is named like a sitemap or a feed."""
     path, query = _path_and_query(url)
     return bool(_SITEMAP_PATH.search(path) or (query and _FEED_QUERY.search(query)))
+
+
+def is_named_sitemap(url: str) -> bool:
+    """Narrower than `looks_like_sitemap`, which a dump named `all.xml.gz` passes too."""
+    return bool(_SITEMAP_FILE.search(_path_and_query(url)[0]))
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from streamspider.frontier.entries import Flag, Kind
 from streamspider.net.messages import Headers
 from streamspider.web import cookies
-from streamspider.web.media import media_kind
+from streamspider.web.media import is_named_sitemap, media_kind
 from streamspider.web.robots import MAX_ROBOTS_SIZE
 from streamspider.web.sitemaps import MAX_SITEMAP_SIZE
 from streamspider.web.urls import host_of
@@ -86,9 +86,9 @@ def size_limit(task: Task) -> int:
 
 def may_be_listing(task: Task) -> bool:
     """Whether a reply of any textual type is read as a sitemap if it is no page."""
-    return task.entry.kind == Kind.SITEMAP or (
-        task.entry.kind == Kind.PAGE and not task.entry.depth
-    )
+    if task.entry.kind != Kind.PAGE:
+        return task.entry.kind == Kind.SITEMAP
+    return not task.entry.depth or (task.rule.policy.sitemaps and is_named_sitemap(task.url))
 
 
 def wants_body(task: Task, status: int, headers: Headers) -> bool:

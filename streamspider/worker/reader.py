@@ -130,12 +130,7 @@ class Reader:
             await self._end_example(task, self._parse(task, fetched) if is_html else None)
             task.finish(Reason.UNPUBLISHED)
             return None
-        if may_be_listing(task):
-            # Feeds and sitemaps are often served as HTML.
-            is_list = not is_html or is_listing(body, or_text=True)
-        else:
-            is_list = task.rule.policy.sitemaps and not is_html and is_listing(body)
-        if body and is_list:
+        if body and _is_list(task, body, is_html):
             await self._listings.read(task, fetched)
         elif not is_html:
             self._notices.seed_skipped(task, f"it is {fetched.content_type or 'no HTML'}")
@@ -220,6 +215,13 @@ class Reader:
     async def _end_example(self, task: Task, document: Document | None) -> None:
         if task.entry.kind == Kind.EXAMPLE and self.scoring:
             await self.scoring.store_example(task, document)
+
+
+def _is_list(task: Task, body: bytes, is_html: bool) -> bool:
+    """Feeds and sitemaps are often served as HTML."""
+    if may_be_listing(task):
+        return not is_html or is_listing(body, or_text=True)
+    return task.rule.policy.sitemaps and not (is_html and sniff_html(body)) and is_listing(body)
 
 
 def _retry_wait(task: Task, fetched: Fetched) -> float | None:

@@ -60,8 +60,19 @@ def add_feeds(site):
     site.serve("/atom", atom, type="application/atom+xml")
 
 
+def add_links(site):
+    site.serve("/news", '<?xml version="1.0"?>' + rss("/p/feed"))
+    site.serve("/sitemap.txt", site.url("/p/text"), type="text/plain")
+    site.serve("/sitemap-1.xml.gz", compress(urlset(site.url("/p/packed"))), **GZIP)
+    site.serve("/dump.xml.gz", compress(urlset(site.url("/p/dump"))), **GZIP)
+    site.page("/", *site.routes)
+    site.fallback = any_page
+
+
 @scene_fixture
 def web(web):
+    linking = web.linking = web.new_site()
+    add_links(linking)
     site, seeded, off = web.site, web.seeded, web.off = [web.new_site() for _ in range(3)]
     (web.folder / "secret").write_text("SECRET")
     add_sitemaps(site, web.folder / "secret"), add_feeds(site), add_feeds(off)
@@ -76,10 +87,11 @@ def web(web):
     seeded.serve("/odd", "x", type="x/\x1b[2J" + "y" * 50_000)
     site.fallback = seeded.fallback = any_page
     web.run(
-        seeds=[site.url(), off.url(), *map(seeded.url, seeded.routes)],
+        seeds=[site.url(), off.url(), linking.url(), *map(seeded.url, seeded.routes)],
         patterns=[
             {"match": site.pattern("/(p/.*)?")},
             {"match": seeded.pattern()},
+            {"match": linking.pattern()},
             {"match": off.pattern(), "sitemaps": False},
         ],
     )
@@ -112,6 +124,10 @@ def test_a_sitemap_needs_no_pattern_but_its_urls_do(web):
 
 def test_the_feeds_of_a_page_are_read_as_xml(web):
     assert {"/p/a?x=1&y=2", "/p/b?x=1&y=2", "/p/c"} <= set(web.paths(web.site))
+
+
+def test_a_plain_link_may_lead_to_a_feed_typed_as_html_or_to_any_kind_of_sitemap(web):
+    assert web.paths(web.linking) == ["/", "/p/feed", "/p/packed", "/p/text"]
 
 
 def test_indexes_nest_three_deep_and_are_read_once(web):
