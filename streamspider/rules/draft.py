@@ -47,6 +47,7 @@ _SYNONYMS = {
     }.items()
     for synonym in synonyms.split()
 }
+_FILE_NAME = re.compile(r"[^\s:@()]+\.(?:txt|[ct]sv|lst|list)", re.IGNORECASE)
 _LIST_HEADING = re.compile(r"prox(y|ies)|user[ _-]?agents?|ua|url|代理", re.IGNORECASE)
 
 
@@ -97,12 +98,20 @@ def read_list_file(file: TextFile, key: str) -> tuple[str, ...]:
     return tuple(items)
 
 
+def _refuse_file_name(key: str, value: Any) -> None:
+    """It would pass for a user agent, or for a proxy's host."""
+    if name := next(filter(_FILE_NAME.fullmatch, parse_list(value)), None):
+        raise InputError(f"{quoted(name)} is a file's name. Name a file with {key}_file.")
+
+
 def _set_policy_key(keys: dict[str, Any], key: str, value: Any, folder: Traversable) -> None:
     """Proxies and user agents add up over the places that list them for the same URLs."""
     if key in _LIST_FILES:
         key = _LIST_FILES[key]
         parsed = read_list_file(TextFile.named(path_text(value), folder), key)
     else:
+        if key in _LIST_FILES.values():
+            _refuse_file_name(key, value)
         parsed = PARSERS[key](value)
     keys[key] = tuple(dict.fromkeys(keys[key] + parsed)) if key in keys else parsed
 

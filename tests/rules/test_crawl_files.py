@@ -158,6 +158,13 @@ def test_lists_and_tables_can_be_arguments():
     )
 
 
+@pytest.mark.parametrize("key", ["proxies", "user_agents"])
+def test_a_files_name_does_not_pass_for_a_proxy_or_an_agent(key, plan_of, error_of):
+    advice = f"Name a file with {key}_file"
+    assert advice in error_of(load, {"seeds": "example.org", key: "list.txt"})
+    assert advice in error_of(plan_of, f'seeds = ["example.org"]\n{key} = ["my/list.txt"]')
+
+
 def test_a_name_alone_joins_and_with_keys_amends(rules_of):
     joining = load({"name": "新闻"})
     assert (joining.rules, joining.amends, list(joining.seeds())) == (None, False, [])
