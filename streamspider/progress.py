@@ -70,6 +70,8 @@ def _describe_waiting(waiting: Waiting) -> str:
     if reason is Reason.PAUSED:
         return f"{domain} is paused. To go on: streamspider site resume {domain}"
     if reason in (Reason.BACKOFF, Reason.PARKED):
-        state = "parked" if reason is Reason.PARKED else "backed off"
-        return f"Waiting{when}: {domain} is {state}" + (f" ({printable(error)})." if error else ".")
+        cause = f" ({printable(error)})." if error else "."
+        if reason is Reason.PARKED:
+            return f"{domain} is parked{cause}"
+        return f"Waiting{when}: {domain} is backed off{cause}"
     return ""

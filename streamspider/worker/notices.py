@@ -3,7 +3,7 @@
 import logging
 from time import monotonic
 
-from streamspider.frontier.entries import Kind
+from streamspider.frontier.entries import Health, Kind
 from streamspider.reasons import Reason
 from streamspider.rules import format_duration
 from streamspider.rules.messages import printable
@@ -25,11 +25,16 @@ class Notices:
         self._period_ends = 0.0
 
     def unreachable(self, task: Task, error: str) -> None:
-        origin, give_up = task.claim.origin, format_duration(task.rule.policy.give_up)
+        origin, release = task.claim.origin, task.permit.released
         kind = "seed" if task.book.rules.is_seed_host(task.url) else "site"
         level = logging.WARNING if kind == "seed" else logging.INFO
-        text = "Cannot reach %s: %s. Its URLs wait; it is tried again for up to %s (give_up)."
-        self._tell(f"unreachable {kind}", origin, level, text, origin, error, give_up)
+        if release and release.health == Health.BROKEN:
+            sequel = "It is parked with its URLs. See verify_tls and legacy_tls, or try http://."
+        else:
+            give_up = format_duration(task.rule.policy.give_up)
+            sequel = f"Its URLs wait; it is tried again for up to {give_up} (give_up)."
+        text = "Cannot reach %s: %s. %s"
+        self._tell(f"unreachable {kind}", origin, level, text, origin, error, sequel)
 
     def seed_failed(self, task: Task, error: str) -> None:
         if _is_seed(task):

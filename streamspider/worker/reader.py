@@ -24,7 +24,7 @@ from streamspider.worker.offerer import Offerer
 from streamspider.worker.pages import Pages
 from streamspider.worker.redirects import MAX_REDIRECTS, follow_redirect, hops_of
 from streamspider.worker.revisits import finish_visit
-from streamspider.worker.robots_fetch import RobotsFetch, hides_rules
+from streamspider.worker.robots_fetch import RobotsFetch, describe_refusal, hides_rules
 from streamspider.worker.scoring import Scoring
 from streamspider.worker.surveys import Surveys
 from streamspider.worker.tasks import Task
@@ -64,7 +64,7 @@ class Reader:
             task.hand_back(task.entry)
         elif task.entry.kind == Kind.ROBOTS:
             if hides_rules(task, fetched):
-                self._notices.unreachable(task, f"robots.txt: {describe_status(status)}")
+                self._notices.unreachable(task, describe_refusal(task, fetched))
             self._robots.read(task, fetched)
         elif task.permit.proxy and "banned" in task.entry.payload and not is_transient(status):
             await self._banned(task, f"{describe_status(status)} through every proxy")
@@ -162,7 +162,10 @@ class Reader:
             await self._fail(task, Reason.BAD_RESPONSE, "redirects to no valid http(s) URL")
             return None
         if refusal := follow_redirect(self._offerer, task, fetched, url):
-            self._notices.seed_skipped(task, f"it redirects to {url}, which is {refusal.meaning}")
+            why = f"it redirects to {url}, which is {refusal.meaning}."
+            if refusal is Reason.WHITELIST:
+                why += " Make that URL the seed, or add a pattern for it."
+            self._notices.seed_skipped(task, why)
             self._surveys.advance(task, None)
             await self._end_example(task, None)
         if task.outcome:

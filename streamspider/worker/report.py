@@ -69,12 +69,13 @@ def log_summary(worker: "Worker", census: Census | None, started: float) -> None
     elif (
         worker.is_finished and worker.publishes and not (mine or worker.had_peers or seeding.queued)
     ):
-        due = seeding.soonest_due
-        if due is None:
-            why = "the crawl has no URLs queued"
-        elif due > _NEVER:
-            why = "the seeds have been crawled, and never expire"
-        else:
-            why = f"the seeds have been crawled, and do not expire for {roughly(due)}"
-        name = shlex.quote(rules.name)
+        why, name = _why_idle(seeding.soonest_due, census), shlex.quote(rules.name)
         logger.info("Nothing to do: %s. To start over: streamspider reset --name %s", why, name)
+
+
+def _why_idle(soonest_due: float | None, census: Census) -> str:
+    if soonest_due is None:
+        return "the crawl has no URLs queued"
+    past = "have been crawled" if census.reasons[Reason.FETCHED] else "have given no page"
+    expiry = "never expire" if soonest_due > _NEVER else f"do not expire for {roughly(soonest_due)}"
+    return f"the seeds {past}, and {expiry}. To fetch again and publish what is new: -a expire=0"

@@ -5,7 +5,7 @@ from typing import Any
 
 from streamspider.frontier.entries import Health, RobotsReport
 from streamspider.frontier.rulebook import milliseconds
-from streamspider.net.proxies import is_proxy_error
+from streamspider.net.proxies import is_proxy_error, redact
 from streamspider.reasons import Reason
 from streamspider.web.robots import MAX_ROBOTS_SIZE
 from streamspider.web.urls import resolve, resolve_location
@@ -35,7 +35,7 @@ class RobotsFetch:
         status = fetched.status
         if hides_rules(task, fetched):
             health = Health.THROTTLED if status in (429, 503) else Health.DOWN
-            error = f"robots.txt: {describe_status(status)}"
+            error = describe_refusal(task, fetched)
             return self.unreachable(task, health, error, retry_after(fetched.headers))
         if status in REDIRECTS and self._follow(task, fetched):
             return None
@@ -96,8 +96,18 @@ def hides_rules(task: Task, fetched: Fetched) -> bool:
     return (
         is_transient(status)
         or ("banned" in task.entry.payload and status < 400)
-        or bool(task.permit.proxy and is_proxy_error(task.url, status, fetched.headers))
+        or bool(_refusing_proxy(task, fetched))
     )
+
+
+def describe_refusal(task: Task, fetched: Fetched) -> str:
+    source = f" from the proxy {redact(proxy)}" if (proxy := _refusing_proxy(task, fetched)) else ""
+    return f"robots.txt: {describe_status(fetched.status)}{source}"
+
+
+def _refusing_proxy(task: Task, fetched: Fetched) -> str | None:
+    proxy = task.permit.proxy
+    return proxy if proxy and is_proxy_error(task.url, fetched.status, fetched.headers) else None
 
 
 def _origins(task: Task) -> list[list[str]]:

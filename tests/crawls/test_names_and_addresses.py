@@ -68,7 +68,9 @@ def test_a_name_is_looked_up_once(web):
 @pytest.mark.parametrize(("name", "reason"), [("expired", "has expired"), ("misnamed", "mismatch")])
 def test_a_bad_certificate_is_refused_with_its_reason(web, name, reason):
     assert not web.sites[name].hits
-    assert reason in next(line for line in web.log.splitlines() if web.sites[name].origin in line)
+    line = next(line for line in web.log.splitlines() if web.sites[name].origin in line)
+    assert reason in line
+    assert "parked" in line and "verify_tls" in line
 
 
 def test_a_pattern_may_excuse_a_certificate(web):

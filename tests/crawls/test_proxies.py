@@ -135,6 +135,10 @@ def test_urls_wait_while_a_site_bans_every_proxy(web):
     assert "Cannot reach http://wall.test: HTTP 403 Forbidden through every proxy" in web.log
 
 
+def test_a_proxys_own_refusal_is_not_blamed_on_the_site(web):
+    assert f"robots.txt: HTTP 403 Forbidden from the proxy {web.filter.origin}" in web.log
+
+
 def test_a_banned_proxy_rests_once_another_gets_the_page(web):
     assert len(web.banned.hits) == 1
     assert sum("strict.test" in url for url in web.crawl.urls) == 11

@@ -79,7 +79,8 @@ def test_a_second_run_says_why_it_has_nothing_to_do(site, crawl):
     crawl(seeds=site.url())
     again = crawl(seeds=site.url())
     assert site.requests == ["/robots.txt", "/"]
-    assert "do not expire for 7d" in again.log
+    assert "have been crawled, and do not expire for 7d" in again.log
+    assert "-a expire=0" in again.log
     assert "streamspider reset --name 127.0.0.1" in again.log
 
 
