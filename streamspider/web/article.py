@@ -2,6 +2,7 @@
 
 import logging
 import re
+import warnings
 from typing import NamedTuple
 
 from streamspider.web.document import parse, parse_tree
@@ -9,6 +10,8 @@ from streamspider.web.document import parse, parse_tree
 logger = logging.getLogger(__name__)
 # It warns of every page that has no text.
 logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
+# It imports urllib3's SOCKS support, for downloads that it never makes here.
+warnings.filterwarnings("ignore", "SOCKS support in urllib3")
 
 # trafilatura takes seconds on larger pages, and its time grows faster than their size.
 MAX_EXTRACTED_TAGS = 40_000

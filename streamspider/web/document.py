@@ -46,7 +46,7 @@ _HINTS = {
     **_tags("base", "main"),
     "role": r"role\s*=",
     "feed": r"application/(?:rss|atom|rdf)",
-    "robots": r"no(?:index|follow)|content\s*=\s*[\"']?[^\"'<>]*none",
+    "robots": r"content\s*=[^<>]*no(?:index|follow|ne)",
     "formatting": FORMATTING_WITH_ATTRIBUTES.decode(),
 }
 _HINT_NAMES = list(_HINTS)

@@ -61,6 +61,8 @@ def split_target(url: str) -> tuple[str, str]:
 def without_tokens(url: str) -> str:
     """The URL with a star for whatever might be a session id."""
     start = url.find("/", 8)
+    if "=" not in url:
+        return url[:start] + TOKEN.sub("*", url[start:])
     parts = re.split("(?=[?&])", url[start:])
     return url[:start] + "".join(
         part if _ITEM_PAIR.match(part) else TOKEN.sub("*", _SESSION_PAIR.sub(r"\1\2*", part))

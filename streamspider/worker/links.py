@@ -1,9 +1,11 @@
 """From the links of a page or a sitemap to offers."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamspider.frontier.batch import MAX_OFFERS
 from streamspider.frontier.entries import Answer, Flag, Kind, Mode, Offer
@@ -22,6 +24,16 @@ from streamspider.worker.tasks import Task
 
 _MOST_NOTED = 200  # links of one nofollow page that `why` is told of
 _RUN_STARTED = monotonic()
+_Link = tuple[int, str]  # its key in the cache, and its text
+
+
+class _Source(NamedTuple):
+    """What a link needs of its page, which may have been published and let go by then."""
+
+    task: Task
+    base: str
+    charset: str
+    fruitful: bool
 
 
 def once_a_run(book: Rulebook, offer: Offer) -> Offer:
@@ -44,46 +56,49 @@ class Links:
 
     async def follow(self, task: Task, document: Document, fruitful: bool) -> None:
         """Offer the page's links. This is the hot path: most of them are settled already."""
-        cache, asked = self._cache, self._asked
-        links = cache.unsettled(document, monotonic())
-        # Pages that come together share links. Redis's answer for the first page settles those.
-        shared = [link for link in links if link[0] in asked]
-        answers = {asked[key] for key, _ in shared}
-        await self._follow(
-            task, document, fruitful, [link for link in links if link[0] not in asked]
-        )
-        for answer in answers:
-            if not answer.done():
-                await asyncio.shield(answer)
-        now = monotonic()
-        if left := [link for link in shared if cache.settled_until(link[0]) <= now]:
-            await self._follow(task, document, fruitful, left)
-
-    async def _follow(
-        self, task: Task, document: Document, fruitful: bool, links: list[tuple[int, str]]
-    ) -> None:
-        cache, now, depth = self._cache, monotonic(), task.entry.depth + 1
-        for start in range(0, len(links), MAX_OFFERS):
-            offers: dict[str, Offer] = {}
-            keys: dict[bytes, list[int]] = {}
-            for key, href in links[start : start + MAX_OFFERS]:
-                url = resolve(href, document.base, document.charset)
-                if url and (until := cache.settled_until(hash(url))) > now:
-                    cache.settle(key, until)
-                    continue
-                rule = screen(self.book.rules, url, depth) if url else Reason.NOT_HTTP
-                if isinstance(rule, Reason):
-                    self._offerer.skip(task, url, rule)
-                    if rule is not Reason.DEPTH:
-                        cache.settle(key, now + LONGEST_MEMORY)
-                        cache.settle(hash(url), now + LONGEST_MEMORY)
-                elif url:
-                    if url not in offers:
-                        offers[url] = self.link_offer(task, url, rule, fruitful)
-                    keys.setdefault(offers[url].fingerprint, []).extend((key, hash(url)))
-            stored = self._offer(task, list(offers.values()), keys) if offers else None
-            if start + MAX_OFFERS < len(links):
+        source = _Source(task, document.base, document.charset, fruitful)
+        by_answer: defaultdict[asyncio.Future[None] | None, list[_Link]] = defaultdict(list)
+        for link in self._cache.unsettled(document, monotonic()):
+            by_answer[self._asked.get(link[0])].append(link)
+        own = by_answer.pop(None, [])
+        # Pages that come together share links, and Redis's answer for the first one settles those.
+        for answer, shared in by_answer.items():
+            assert answer
+            task.hold()
+            answer.add_done_callback(partial(self._follow_shared, source, shared))
+        for start in range(0, len(own), MAX_OFFERS):
+            stored = self._follow(source, own[start : start + MAX_OFFERS])
+            if start + MAX_OFFERS < len(own):
                 await (asyncio.shield(stored) if stored else asyncio.sleep(0))
+
+    def _follow_shared(self, source: _Source, links: list[_Link], _answer: object) -> None:
+        now = monotonic()
+        try:
+            if left := [link for link in links if self._cache.settled_until(link[0]) <= now]:
+                self._follow(source, left)
+        finally:
+            source.task.unhold()
+
+    def _follow(self, source: _Source, links: list[_Link]) -> "asyncio.Future[None] | None":
+        task, cache, now = source.task, self._cache, monotonic()
+        offers: dict[str, Offer] = {}
+        keys: dict[bytes, list[int]] = {}
+        for key, href in links:
+            url = resolve(href, source.base, source.charset)
+            if url and (until := cache.settled_until(hash(url))) > now:
+                cache.settle(key, until)
+                continue
+            rule = screen(self.book.rules, url, task.entry.depth + 1) if url else Reason.NOT_HTTP
+            if isinstance(rule, Reason):
+                self._offerer.skip(task, url, rule)
+                if rule is not Reason.DEPTH:
+                    cache.settle(key, now + LONGEST_MEMORY)
+                    cache.settle(hash(url), now + LONGEST_MEMORY)
+            elif url:
+                if url not in offers:
+                    offers[url] = self.link_offer(task, url, rule, source.fruitful)
+                keys.setdefault(offers[url].fingerprint, []).extend((key, hash(url)))
+        return self._offer(task, list(offers.values()), keys) if offers else None
 
     def link_offer(
         self, task: Task, url: str, rule: Rule, fruitful: bool | None, mode: int = 0, **options: Any

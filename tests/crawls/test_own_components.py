@@ -40,7 +40,12 @@ class Pipeline:
         self = cls()
         self.crawler = crawler
         crawler.signals.connect(self.scraped, signals.item_scraped)
+        crawler.signals.connect(self.closed, signals.spider_closed)
         return self
+
+    def closed(self):
+        stats = self.crawler.stats.get_stats()
+        logging.warning("%(item_scraped_count)d items, %(response_received_count)d replies.", stats)
 
     def scraped(self, item):
         logging.warning("Signalled %s.", item["url"])
@@ -107,6 +112,11 @@ def test_a_middlewares_changed_copy_of_a_request_is_sent_in_its_place(web):
 
 def test_signals_are_sent(web):
     assert [web.log.count(f"Signalled {url}.") for url in web.crawl.urls] == [1] * 7
+
+
+def test_scrapys_stats_count_signals_whether_or_not_anyone_listens(web):
+    replies = len(web.site.hits) - 1  # the middleware answered one with a request
+    assert f"7 items, {replies} replies." in web.log
 
 
 def test_a_pipelines_download_waits_for_a_permit_and_obeys_robots_txt(web):
