@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from streamspider.errors import InputError
 from streamspider.strategies.base import Link, Page, Scores, Strategy
-from streamspider.strategies.terms import is_unspaced, terms
+from streamspider.strategies.terms import folded, is_unspaced, terms
 
 if TYPE_CHECKING:
     from streamspider.rules import Focus
@@ -30,6 +30,8 @@ EXAMPLE_TERMS = 24
 HALF_DENSITY = 0.005
 
 _ENDING = re.compile(r"(?<=...)(?:ations?|ings?|ers?|ed|ies|es|(?<!s)s|e|y)$")
+# Names such as 5G, H5N1 and C++, of which `terms` would leave little or nothing.
+_CODE = re.compile(r"(?<![a-z0-9])(?:(?:[0-9]+[a-z]|[a-z]+[0-9])[a-z0-9]*|[a-z]+(?:\+\+|#))")
 # Example pages are compared with no corpus, which would be what tells these from topic words.
 _COMMON = re.compile(
     "about|after|all|also|an|and|any|are|as|at|be|been|before|but|by|can|could|do|does|each|for"
@@ -45,6 +47,11 @@ def _stem(term: str) -> str:
     return _ENDING.sub("", term)
 
 
+def _whole(code: str) -> str:
+    """A pattern that finds 5G but not in 25GB, and C++ even in C++11."""
+    return f"(?<![a-z0-9]){re.escape(code)}" + ("(?![a-z0-9])" if code.isalnum() else "")
+
+
 class Focused(Strategy):
     """Relevance depends on the page and the focus alone, so all workers agree on it."""
 
@@ -52,13 +59,16 @@ class Focused(Strategy):
         super().__init__(focus)
         if not focus.keywords and not focus.examples:
             raise InputError('strategy = "focused" needs keywords or examples under [focus].')
-        words = terms(" ".join(focus.keywords))
+        keywords = folded(" ".join(focus.keywords))
+        codes, words = _CODE.findall(keywords), terms(_CODE.sub(" ", keywords))
         telling = [word for word in words if not _COMMON.fullmatch(word)] or words
-        if not telling and not focus.examples:
+        if not (telling or codes or focus.examples):
             raise InputError("The [focus] keywords hold no word of two letters or more.")
-        self._keywords = dict.fromkeys(map(_stem, telling), 1.0)
-        # A keyword of one character is never a bigram, so it is looked for as it is.
-        self._characters = [word for word in self._keywords if len(word) == 1 and is_unspaced(word)]
+        self._keywords = dict.fromkeys([*map(_stem, telling), *codes], 1.0)
+        # Neither a code nor a single character is ever a term, so they are looked for as they are.
+        literals = list(map(_whole, codes))
+        literals += [word for word in telling if len(word) == 1 and is_unspaced(word)]
+        self._literals = re.compile("|".join(literals)) if literals else None
         self.learn([])
 
     def summarise(self, page: Page) -> dict[str, float]:
@@ -99,9 +109,8 @@ class Focused(Strategy):
         """How often each term of the topic occurs, and the number of all terms."""
         found = terms(text)
         counts = Counter(filter(self._topic.__contains__, map(_stem, found)))
-        for character in self._characters:
-            if character in text:
-                counts[character] = text.count(character)
+        if self._literals:
+            counts |= Counter(self._literals.findall(folded(text)))
         return counts, len(found)
 
     def _relevance(self, page: Page) -> float:

@@ -14,7 +14,7 @@ from streamspider.frontier.offers import make_offer, screen
 from streamspider.frontier.rulebook import Rulebook
 from streamspider.reasons import Reason
 from streamspider.rules import Rule
-from streamspider.strategies import Link, Page, Strategy
+from streamspider.strategies import Link, Page, Scores, Strategy
 from streamspider.web.document import Document
 from streamspider.web.urls import resolve
 from streamspider.worker.links import Links
@@ -114,9 +114,9 @@ class Scoring:
 
         links = [link for link, _ in allowed]
         scores = self._strategy.score(Page(task.url, title, text, task.entry.depth, score, links))
-        if len(scores.links) != len(links):
+        if not isinstance(scores, Scores) or len(scores.links) != len(links):
             name = type(self._strategy).__name__
-            raise ValueError(f"{name} gave {len(scores.links)} scores for {len(links)} links")
+            raise ValueError(f"{name}.score must return Scores([...]), one for each of page.links")
         mode = Mode.SUM if self._strategy.combine == "sum" else 0
         offers = {}
         for (link, rule), wanted in zip(allowed, scores.links, strict=True):

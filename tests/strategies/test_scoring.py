@@ -9,6 +9,8 @@ from streamspider.strategies.focused import OFF_TOPIC_PAGES
 from tests.strategies.simulation import ORIGIN, crawl_by_score, pagerank, read_folder
 from tests.support.documentation import debian_reference, python_docs
 
+pytestmark = pytest.mark.xdist_group("scoring")  # `read_folder` is slow, and cached
+
 
 @pytest.fixture
 def docs():
@@ -85,10 +87,16 @@ def test_chinese_keywords_lead_straight_to_their_chapter(keywords, file):
         ("茶", ("/1", "绿茶的种类")),
         ("ラーメン", ("/1", "東京のラーメン店")),
         ("xml", ("/1", "ＸＭＬ入门")),
+        ("5G", ("/1", "中国5G网络")),
+        ("H5N1", ("/h5n1-cases", "")),
+        ("5G", ("/1", "５Ｇの基地局")),
+        ("Ｈ５Ｎ１", ("/1", "H5N1")),
+        ("C++", ("/1", "Modern C++11, again")),
+        ("पानी", ("/1", "पीने का पानी")),
     ],
 )
 def test_a_link_that_matches_goes_before_one_that_does_not(keyword, link):
-    other, matching = focused(keyword).score(page(links=[("/0", "其他 other"), link])).links
+    other, matching = focused(keyword).score(page(links=[("/0", "其他 other 25GB C"), link])).links
     assert matching > other
 
 
