@@ -127,6 +127,7 @@ def forms():
     catalogues = {
         "English": Catalogue(),
         "English, word and shelf required": Catalogue(needs_query=True, any_shelf=False),
+        "English, one large shelf": Catalogue(uneven=True),
         "Chinese in GBK": Catalogue(chinese=True),
     }
     print("Records surfaced of 1,000")

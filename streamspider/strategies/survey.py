@@ -1,8 +1,8 @@
 """Surfacing what lies behind one search form, one submission at a time.
 
 A word is first tried alone. If it fills a result page, more records hide behind it, so it becomes
-a lead, to be tried with each menu value. Each step takes whichever has lately brought more new
-results: the best lead, or a fresh word.
+a lead, to be tried with the menu's values, the richest first. Each step takes whichever has lately
+brought more new results: the best lead, or a fresh word.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ import msgpack
 from streamspider.strategies.terms import is_unspaced, terms
 from streamspider.web.forms import Form
 
-MAX_CHOICES = 200
+MAX_CHOICES = 200  # each is numbered by a byte
 MAX_WORDS = 800
 MAX_LEADS = 60
 MAX_RESULTS = 5_000
@@ -52,8 +52,10 @@ class Survey:
     guessing: bool
     #: Untried words, by the number of lines they were seen in.
     words: dict[str, int] = field(default_factory=dict)
-    #: For each lead: the choices left to try, and the new results that it is expected to bring.
-    leads: dict[str, tuple[int, float]] = field(default_factory=dict)
+    #: For each lead: the choices left to try, a byte each, and the new results expected of it.
+    leads: dict[str, tuple[bytes, float]] = field(default_factory=dict)
+    #: For each choice: what it has lately brought, as a multiple of what was expected.
+    riches: list[float] = field(default_factory=list)
     #: Four-byte hashes, end to end, oldest first. A match across two is as rare as a collision.
     results: bytes = b""
     lines: bytes = b""
@@ -64,6 +66,7 @@ class Survey:
     fruitless: int = 0
     refused_characters: int = 0
     word: str = ""
+    choice: int = 0
     #: The number of submissions so far, and the next one: None when the survey is over.
     step: int = 0
     url: str | None = None
@@ -87,12 +90,13 @@ class Survey:
         given = list(dict.fromkeys(values.get(box, ())))[:budget]
         form = replace(form, menus=tuple((name, options[:1]) for name, options in form.menus))
         survey = cls(form, budget, _choices(menus), box, given, guessing=bool(box) and not given)
+        survey.riches = [1.0] * len(survey.choices)
         survey.furniture = b"".join(map(_mark, page_links[:500]))
         survey._read(page_text)
         if given:
             survey._advance()
         else:
-            survey._submit("", 0)  # Many forms list everything when their box is left empty.
+            survey._submit("")  # Many forms list everything when their box is left empty.
         return survey
 
     def learn(self, links: Sequence[str], text: str) -> None:
@@ -153,46 +157,61 @@ class Survey:
             ranked = sorted(self.words.items(), key=lambda pair: pair[1])
             self.words = dict(ranked[-MAX_WORDS:])
 
+    @property
+    def _starts_wide(self) -> bool:
+        return not all(value for _, value in self.choices[0])
+
     def _judge(self, new: int, full: bool) -> None:
         if self.word in self.leads:
             left, expected = self.leads.pop(self.word)
-            left, expected = left - 1, expected + RECENCY * (new - expected)
+            self._rate_choice(new, expected)
+            expected += RECENCY * (new - expected)
         else:
+            if not self._starts_wide:
+                self._rate_choice(new, self.fresh_yield)
             self.fresh_yield += RECENCY / 2 * (new - self.fresh_yield)
-            left, expected = len(self.choices) - 1, max(new, self.fullest / 3)
-            # A first setting that is itself narrow says nothing of the others.
-            narrow = bool(left) and all(value for _, value in self.choices[0])
+            left, expected = bytes(range(len(self.choices))), max(new, self.fullest / 3)
             if not full and (self.word or self.step > 1):
-                left, expected = (left if narrow else 0), new
-        if left > 0:
+                # A setting that is itself narrow says nothing of the others.
+                left, expected = (b"" if self._starts_wide else left), new
+        if left := left.replace(bytes([self.choice]), b""):
             self.leads[self.word] = (left, float(expected))
         if len(self.leads) > MAX_LEADS:
             del self.leads[min(self.leads, key=lambda word: self.leads[word][1])]
 
+    def _rate_choice(self, new: int, expected: float) -> None:
+        """Shelves differ in size, and a small one is soon exhausted."""
+        self.riches[self.choice] += RECENCY * (new / max(expected, 1) - self.riches[self.choice])
+
     def _advance(self) -> None:
-        lead = max(self.leads, key=lambda word: self.leads[word][1], default=None)
+        promise, lead, choice = max(
+            (
+                (expected * self.riches[choice], word, choice)
+                for word, (left, expected) in self.leads.items()
+                for choice in left
+            ),
+            default=(0.0, None, 0),
+        )
         if self.guessing and self.fruitless >= PATIENCE:
             self.url = None
         elif self.given:
-            self._submit(self.given.pop(0), 0)
-        elif lead is not None and (not self.words or self.leads[lead][1] > self.fresh_yield):
-            self._submit(lead, len(self.choices) - self.leads[lead][0])
+            self._submit(self.given.pop(0))
+        elif lead is not None and (not self.words or promise > self.fresh_yield):
+            self._submit(lead, choice)
         elif self.words:
             word = max(self.words, key=lambda word: (self.words[word], len(word)))
             del self.words[word]
             self.tried = (self.tried + _mark(word))[-4 * MAX_TRIED :]
-            self._submit(word, 0)
+            self._submit(word)
         else:
             self.url = None
 
-    def _submit(self, word: str, turn: int) -> None:
-        # Each word starts at another menu value, lest the last values be always left out.
-        wide = int(not all(value for _, value in self.choices[0]))
-        if turn >= wide and len(self.choices) > wide:
-            turn = wide + (turn - wide + zlib.crc32(_mark(word))) % (len(self.choices) - wide)
-        filled = dict(self.choices[turn])
-        self.word = word
-        self.url = self.form.url(filled | {self.box: word}) if self.step < self.budget else None
+    def _submit(self, word: str, choice: int | None = None) -> None:
+        if choice is None:
+            choice = 0 if self._starts_wide else self.riches.index(max(self.riches))
+        self.word, self.choice = word, choice
+        filled = dict(self.choices[choice]) | {self.box: word}
+        self.url = self.form.url(filled) if self.step < self.budget else None
 
 
 def _choices(menus: Mapping[str, Sequence[str]]) -> list[Pairs]:

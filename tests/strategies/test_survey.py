@@ -27,6 +27,7 @@ def urls_of(survey, links=()):
         {},
         {"needs_query": True, "whole_words": False},
         {"needs_query": True, "any_shelf": False},
+        {"needs_query": True, "any_shelf": False, "uneven": True},
         {"needs_query": True, "chinese": True},
     ],
     ids=str,

@@ -39,10 +39,13 @@ class Catalogue:
     """A site: call it with a request target for (status, content type, body).
 
     Records are at /record/N. A search shows the titles, the first third of the text, of the first
-    20 that match. Chinese is served in GBK and always matched by substring.
+    20 that match. Chinese is served in GBK and always matched by substring. With `uneven`, one
+    shelf holds most of the records.
     """
 
-    def __init__(self, *, chinese=False, whole_words=True, needs_query=False, any_shelf=True):
+    def __init__(
+        self, *, chinese=False, whole_words=True, needs_query=False, any_shelf=True, uneven=False
+    ):
         self.chinese, self.needs_query, self.any_shelf = chinese, needs_query, any_shelf
         self.charset = "gbk" if chinese else "utf-8"
         self.shelves = CHINESE_SHELVES if chinese else SHELVES
@@ -53,7 +56,8 @@ class Catalogue:
         rng = random.Random(1)
         for text in chinese_texts() if chinese else english_texts():
             title = text[:8] if chinese else " ".join(text.split()[:5])
-            row = (rng.choice(self.shelves), title, f" {text.lower()} ")
+            shelf = self.shelves[3] if uneven and rng.random() < 0.6 else rng.choice(self.shelves)
+            row = (shelf, title, f" {text.lower()} ")
             self.database.execute("INSERT INTO records VALUES (NULL, ?, ?, ?)", row)
 
     def __call__(self, target):
