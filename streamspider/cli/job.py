@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from streamspider.control import Control
-from streamspider.control.applying import has_storage
+from streamspider.control.control import has_storage
 from streamspider.deployment import Deployment
 from streamspider.errors import InputError
 from streamspider.rules import Plan, load
@@ -85,4 +85,9 @@ def _deployment(settings: dict[str, str]) -> Deployment:
 
 async def _existing_name(deployment: Deployment, name: str | None) -> str:
     async with Control.open(deployment, name) as control:
+        if (await control.frontier()).book.rules.unrestricted:
+            raise InputError(
+                f"{control.name} is the crawl of a Scrapy project's own spider. "
+                "Run it in that project, with `scrapy crawl`."
+            )
         return control.name

@@ -101,7 +101,7 @@ def wait(call: Invocation, timeout: str | None) -> None:
     is_over, result = call.control(watch)
     call.show(result, status_lines(result))
     if not is_over:
-        tell(f"{result.name} did not finish within {timeout}.")
+        tell(f"{result.name} did not finish in time.")
         sys.exit(TIMED_OUT)
 
 

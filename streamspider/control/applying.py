@@ -6,7 +6,6 @@ from os import PathLike
 from streamspider.control.adding import offer_urls
 from streamspider.control.results import MOST_LISTED, Applied, Rejection
 from streamspider.control.why import refusal_in_words
-from streamspider.deployment import Deployment
 from streamspider.frontier.catalog import Catalog
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.frontier import Frontier
@@ -15,13 +14,7 @@ from streamspider.frontier.rulebook import Rulebook
 from streamspider.frontier.steering import starting_offer
 from streamspider.reasons import Reason
 from streamspider.rules import Plan, Rules, load
-from streamspider.servers.embedded import EmbeddedServer
 from streamspider.strategies import load_strategy
-
-
-def has_storage(deployment: Deployment) -> bool:
-    """False where connecting would only create an empty data folder."""
-    return bool(deployment.redis_url) or EmbeddedServer.exists(deployment.data_dir)
 
 
 async def read_plan(file: str | PathLike[str], name: str | None) -> Plan:

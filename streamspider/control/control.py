@@ -1,4 +1,7 @@
-"""One crawl, as its operator sees and steers it."""
+"""One crawl, as its operator sees and steers it.
+
+What only some calls need is imported by them, so that `streamspider status` starts quickly.
+"""
 
 import asyncio
 import math
@@ -11,10 +14,8 @@ from os import PathLike
 from time import monotonic
 from typing import Any, Self
 
-from streamspider.control import adding, applying
 from streamspider.control.results import Added, Applied, FailedUrl, SiteStatus, Status, Why
 from streamspider.control.status import domain_named, read_sites, read_status, site_status
-from streamspider.control.why import explain
 from streamspider.deployment import Deployment, Redis
 from streamspider.errors import InputError
 from streamspider.frontier import steering
@@ -29,6 +30,7 @@ from streamspider.rules import Seeds, parse_policy_keys, read_seeds
 from streamspider.rules.crawl_keys import CRAWL_PARSERS
 from streamspider.rules.messages import located, quoted
 from streamspider.rules.seed_urls import parse_seed
+from streamspider.servers.embedded import EmbeddedServer
 
 LIMITS = ("limitation", "interval", "parallelism", "delay")
 _POLL = 0.2
@@ -48,7 +50,7 @@ class Control:
     @asynccontextmanager
     async def open(cls, deployment: Deployment, name: str | None = None) -> AsyncIterator[Self]:
         """With no name, the only crawl. Nothing is created if there is none."""
-        if not applying.has_storage(deployment):
+        if not has_storage(deployment):
             raise InputError(
                 f"There is no crawl in the data folder {deployment.data_dir.absolute()}. "
                 f"{_HOW_TO_START} For one kept elsewhere, set STREAMSPIDER_DATA_DIR or REDIS_URL."
@@ -65,8 +67,10 @@ class Control:
         dry_run: bool = False,
     ) -> Applied:
         """Create or change the crawl that the file names, or `name`, and queue its seeds."""
+        from streamspider.control import applying
+
         plan = await applying.read_plan(file, name)
-        if dry_run and not applying.has_storage(deployment):
+        if dry_run and not has_storage(deployment):
             return await applying.rehearse_plan(None, plan)
         async with deployment.redis() as redis:
             if dry_run:
@@ -93,6 +97,8 @@ class Control:
         return await read_sites(await self.frontier(), search, limit, offset)
 
     async def why(self, url: str) -> Why:
+        from streamspider.control.why import explain
+
         return await explain(await self.frontier(), url)
 
     async def rules(self) -> dict[str, Any]:
@@ -159,6 +165,8 @@ class Control:
         ]
 
     async def retry_failed(self) -> Added:
+        from streamspider.control import adding
+
         return await adding.retry_failures(await self.frontier())
 
     async def wait(self, timeout: float | None = None) -> bool:
@@ -194,11 +202,18 @@ class Control:
     async def _add(
         self, urls: Iterable[str], warnings: Iterable[str], options: dict[str, Any]
     ) -> Added:
+        from streamspider.control import adding
+
         frontier = await adding.admit_hosts(await self.frontier(), urls)
         return await adding.offer_urls(frontier, urls, partial(seed_offer, **options), warnings)
 
     async def _site(self, domain: str) -> SiteStatus:
         return site_status((await describe_domains(self._frontier, [domain]))[0])
+
+
+def has_storage(deployment: Deployment) -> bool:
+    """False where connecting would only create an empty data folder."""
+    return bool(deployment.redis_url) or EmbeddedServer.exists(deployment.data_dir)
 
 
 def checked_name(name: str) -> str:

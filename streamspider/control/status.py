@@ -15,6 +15,7 @@ from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.inspection import DomainFacts, describe_domains, domains_by_trouble
 from streamspider.progress import describe_obstacle
 from streamspider.reasons import Reason
+from streamspider.rules import Rules
 from streamspider.rules.messages import quoted
 from streamspider.rules.seed_urls import parse_seed
 
@@ -43,7 +44,7 @@ async def read_status(frontier: Frontier) -> Status:
         domains=census.domains,
         failed=census.failed,
         reasons={reason.label: amount for reason, amount in census.reasons.most_common() if amount},
-        waiting=_waiting(pulse, census, workers),
+        waiting=_waiting(pulse, census, workers, frontier.book.rules),
         workers=workers,
         proxies=_proxies(await frontier.catalog.worker_details()),
     )
@@ -55,9 +56,10 @@ async def read_sites(frontier: Frontier, search: str, limit: int, offset: int) -
     text = search.strip().lower()
     if len(text) > _LONGEST_SEARCH or not text.isprintable() or not limit:
         return []
-    if "/" in text or text.count(".") > 1 or not text.isascii():
+    if "/" in text or ":" in text or text.count(".") > 1 or not text.isascii():
+        # The start of an address, such as 10.1.2, would be read as the whole of another.
         with suppress(InputError):
-            text = domain_of(parse_seed(text))
+            text = text if text.replace(".", "").isdecimal() else domain_named(text)
     names = await domains_by_trouble(frontier, text, offset + limit)
     return list(map(site_status, await describe_domains(frontier, names[offset:])))
 
@@ -111,11 +113,12 @@ def _worker(report: dict[str, Any]) -> WorkerStatus:
     )
 
 
-def _waiting(pulse: Pulse, census: Census, workers: list[WorkerStatus]) -> str:
+def _waiting(pulse: Pulse, census: Census, workers: list[WorkerStatus], rules: Rules) -> str:
     if pulse.resetting:
         return "The crawl is being reset. If that was cut short, run `streamspider reset` again."
     if census.active and not workers:
-        return "No worker is running. Start one with `streamspider crawl`."
+        program = "scrapy" if rules.unrestricted else "streamspider"
+        return f"No worker is running. Start one with `{program} crawl`."
     if trouble := next((worker.trouble for worker in workers if worker.trouble), ""):
         return f"Waiting: {trouble}"
     return "" if census.fetching else describe_obstacle(census)

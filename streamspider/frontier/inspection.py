@@ -1,7 +1,5 @@
 """What the frontier knows of one URL, of its domains and of its failures. Nothing is written."""
 
-import heapq
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,7 +13,6 @@ from streamspider.reasons import Reason
 from streamspider.web.urls import split
 
 # How much one call may ask of Redis, so that workers never wait for an operator.
-_NAMES_AT_ONCE = 2000
 _RECORDS_AT_ONCE = 200
 
 
@@ -72,11 +69,15 @@ async def inspect_url(frontier: Frontier, url: str, rule: int) -> UrlFacts:
 
 async def domains_by_trouble(frontier: Frontier, containing: str, most: int) -> list[str]:
     """The most troubled first, and by name among equals."""
-    ranked: list[tuple[float, bytes]] = []
+    troubles: dict[bytes, float] = {}
     for partition in frontier.partitions:
-        found = await (_matching(partition, containing) if containing else _top(partition, most))
-        ranked += ((-float(trouble), name) for name, trouble in found.items())
-    return [name.decode() for _, name in heapq.nsmallest(most, ranked)]
+        troubles |= await _most_troubled(partition, containing, most)
+    # A domain whose trouble rises during the search may be missed, but not one that is named whole.
+    own = await frontier.partition_of(containing).command("ZSCORE", "domains", containing)
+    if own is not None:
+        troubles[containing.encode()] = own
+    ranked = sorted(troubles, key=lambda name: (-troubles[name], name))
+    return [name.decode() for name in ranked[:most]]
 
 
 async def describe_domains(frontier: Frontier, names: Sequence[str]) -> list[DomainFacts]:
@@ -105,40 +106,15 @@ async def newest_failures(frontier: Frontier, most: int | None) -> list[Failure]
     return sorted(failures.values(), key=lambda failure: -failure.time)[:most]
 
 
-def containing_text(text: str) -> str:
-    """A pattern for Redis's MATCH in which no character of `text` is special."""
-    return "*" + re.sub(r"([\\*?\[\]])", r"\\\1", text) + "*"
-
-
-async def _matching(partition: Partition, text: str) -> dict[bytes, float]:
+async def _most_troubled(partition: Partition, containing: str, most: int) -> dict[bytes, float]:
     found: dict[bytes, float] = {}
     cursor = None
-    while cursor != 0:
-        cursor, pairs = await partition.command(
-            "ZSCAN", "domains", cursor or 0, "MATCH", containing_text(text), "COUNT", _NAMES_AT_ONCE
-        )
-        found.update(pairs)
-    return found
-
-
-async def _top(partition: Partition, most: int) -> dict[bytes, float]:
-    found: dict[bytes, float] = {}
-    for start in range(0, most, _NAMES_AT_ONCE):
-        stop = min(start + _NAMES_AT_ONCE, most) - 1
-        flat = await partition.command("ZREVRANGE", "domains", start, stop, "WITHSCORES")
-        found.update(zip(flat[::2], map(float, flat[1::2]), strict=True))
-        if len(found) <= stop:
-            return found
-    # Redis gave the last names among the least troubled; the first are wanted.
-    least = min(found.values(), default=0)
-    found = {name: trouble for name, trouble in found.items() if trouble > least}
-    first = await partition.command("ZCOUNT", "domains", "-inf", f"({least}")
-    end = first + most - len(found)
-    for start in range(first, end, _NAMES_AT_ONCE):
-        stop = min(start + _NAMES_AT_ONCE, end) - 1
-        found = (
-            dict.fromkeys(await partition.command("ZRANGE", "domains", start, stop), least) | found
-        )
+    while len(found) < most:
+        wanted = min(most - len(found), 2**31)
+        reply = await partition.run("rank", containing=containing, most=wanted, cursor=cursor)
+        found.update(reply[b"found"])
+        if not (cursor := reply.get(b"cursor")):
+            break
     return found
 
 

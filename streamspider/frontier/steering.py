@@ -1,6 +1,7 @@
 """An operator's changes to a frontier: overrides, second chances, and starting over."""
 
 import asyncio
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
@@ -9,7 +10,6 @@ from typing import Any
 from streamspider.errors import ServerError
 from streamspider.frontier.entries import Flag, Mode, Offer, domain_of
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.inspection import containing_text
 from streamspider.frontier.offers import least_gap, priority_for, screen_entry, seed_offer
 from streamspider.frontier.partition import Failure
 from streamspider.frontier.rulebook import Rulebook, milliseconds, stored_limits
@@ -23,8 +23,9 @@ async def set_paused(frontier: Frontier, domain: str, paused: bool) -> None:
     """Resuming also has the domain's parked and backed-off origins tried at once."""
     await _override(frontier, domain, paused=paused)
     partition = frontier.partition_of(domain)
+    containing = "*" + re.sub(r"([\\*?\[\]])", r"\\\1", domain) + "*"
     for waiting in () if paused else ("held", "parked"):
-        async for found in partition.scan("ZSCAN", waiting, "MATCH", containing_text(domain)):
+        async for found in partition.scan("ZSCAN", waiting, "MATCH", containing):
             if found:
                 await partition.run("override", domain=domain, probe=[name for name, _ in found])
 

@@ -118,6 +118,21 @@ def test_a_chinese_domain_is_found_as_it_is_written(news, operator):
     assert [site["paused"] for site in operator.json("sites", "例子.中国")] == [True]
 
 
+def test_a_search_keeps_the_order_of_trouble_however_far_it_has_to_look(news, crawl, operator):
+    domains = [f"10.1.{n // 250}.{n % 250}" for n in range(2100)]
+    operator("apply", crawl.file("news", seeds=domains))
+    operator("site", "pause", "10.1.8.9")
+    ranked = ["10.1.8.9", *sorted(set(domains) - {"10.1.8.9"})]
+
+    def found(*words):
+        return [site["domain"] for site in operator.json("sites", *words)]
+
+    assert found("10.", "--offset", 1990, "--limit", 20) == ranked[1990:2010]
+    assert found(".9", "--limit", 500) == [name for name in ranked if ".9" in name]
+    assert found("10.1.8", "--limit", 2) == ["10.1.8.9", "10.1.8.0"]
+    assert found("10.1.8.99:8080") == ["10.1.8.99"]
+
+
 def test_reset_asks_first_and_keeps_rules_and_overrides(news, operator):
     operator("site", "pause", SEED)
     for answer in ("n\n", ""):

@@ -12,7 +12,7 @@ export function showWorkers({ name, time, workers }) {
   const card = document.querySelector("#workers");
   card.querySelector(".scroll").hidden = !workers.length;
   card.querySelector(".empty").hidden = workers.length > 0;
-  write(card.querySelector("code"), `scrapy crawl generic -a name=${name}`);
+  write(card.querySelector("code"), `streamspider crawl --name ${name}`);
   syncChildren(card.querySelector("tbody"), workers, {
     key: (worker) => worker.id,
     create: () => namedRow(...Array(4).fill("number")),
