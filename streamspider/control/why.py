@@ -114,7 +114,10 @@ def _settled(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts) -> 
             return _because(known, outcome, f"{outcome.meaning}; from now on, {words}")
         expire = (rule or rules.default).policy.expire
         due = None if math.isinf(expire) else time + int(expire * 1000)
-        return _because(replace(known, next_due=due), outcome)
+        words = outcome.meaning
+        if rules.mode == "continuous":
+            words += "; no revisit is scheduled" + (", so it awaits a link" if due else "")
+        return _because(replace(known, next_due=due), outcome, words)
 
     if refusal:
         return _because(known, refusal, refusal_in_words(rules, url, refusal))
@@ -127,6 +130,8 @@ def _settled(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts) -> 
     if rule and rule.policy.traps and trap_in_url(url):
         return _because(known, Reason.TRAP, "a link to it is taken for part of a spider trap")
     history = "earlier rules refused it" if stored else "no link to it is on record"
+    if rules.unrestricted and not stored:
+        history = "a project's own requests cannot be looked up by URL"
     paused = ", but its domain is paused" if facts.obstacle is Reason.PAUSED else ""
     return replace(known, explanation=f"{history}; the rules allow it{paused}")
 

@@ -1,16 +1,18 @@
-"""Running new rules over the URLs that are already queued."""
+"""Running new rules over the URLs that are already queued, or await a revisit."""
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from streamspider.frontier.entries import Entry, fingerprint_of, priority_at
+from streamspider.frontier.entries import FINGERPRINT_SIZE, Entry, Flag, fingerprint_of, priority_at
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.offers import priority_for, screen_entry
+from streamspider.frontier.offers import least_gap, priority_for, screen_entry
 from streamspider.frontier.partition import Partition, Queued
-from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.rulebook import Rulebook, milliseconds
 from streamspider.reasons import Reason
-from streamspider.rules import Rule
+from streamspider.rules import Rule, Rules
+
+_TIMED_HEADER_SIZE = FINGERPRINT_SIZE + 8  # as in lua/lib/timed.lua
 
 
 class Misfit(NamedTuple):
@@ -47,13 +49,40 @@ async def requeue(frontier: Frontier, before: Rulebook) -> int:
     Workers match each URL again as they claim it, so none is fetched wrongly in the meantime.
     """
     book, dropped = frontier.book, 0
-    if book.rules.admits_like(before.rules):
-        return 0
-    for partition in frontier.partitions:
-        async for found in misfits(partition, book, before):
-            changes = [_change(book, misfit) for misfit in found]
-            dropped += await partition.run("requeue", changes=changes)
+    if not book.rules.admits_like(before.rules):
+        for partition in frontier.partitions:
+            async for found in misfits(partition, book, before):
+                changes = [_change(book, misfit) for misfit in found]
+                dropped += await partition.run("requeue", changes=changes)
+    if book.rules.mode == "continuous" and _timing(book.rules) != _timing(before.rules):
+        for partition in frontier.partitions:
+            await _reschedule(partition, book)
     return dropped
+
+
+def _timing(rules: Rules) -> tuple[str, list[object]]:
+    """All that decides how long a revisit may wait."""
+    return rules.mode, [
+        (rule.key, rule.policy.expire, rule.policy.max_expire, rule.policy.poll)
+        for rule in (rules.default, *rules.patterns)
+        if not rule.deny
+    ]
+
+
+async def _reschedule(partition: Partition, book: Rulebook) -> None:
+    async for members in partition.scan("ZSCAN", "later"):
+        revisits = []
+        for member, _ in members:
+            origin, _, packed = member[_TIMED_HEADER_SIZE:].split(b"\0", 2)
+            entry = Entry.unpack(packed)
+            rule = screen_entry(book, origin.decode() + entry.target, entry)
+            if entry.flags & Flag.REVISIT and isinstance(rule, Rule):
+                least = most = least_gap(rule.policy, entry.flags)
+                if not entry.flags & Flag.POLL:
+                    most = max(least, rule.policy.max_expire or 0)
+                revisits.append((member, milliseconds(least), milliseconds(min(most, 2**36))))
+        if revisits:
+            await partition.run("reschedule", revisits=revisits)
 
 
 def _change(book: Rulebook, misfit: Misfit) -> tuple[object, ...]:

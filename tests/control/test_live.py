@@ -1,7 +1,9 @@
 """Changes that reach a worker which is already running."""
 
+import sys
 import time
 
+from streamspider.servers.embedded import EmbeddedServer
 from tests.support.proxy import RealProxy
 from tests.support.servers import wait_until
 from tests.support.site import Answer, html
@@ -76,3 +78,74 @@ def test_adding_a_private_url_allows_its_address_after_a_link_was_refused(
     operator("wait", "--timeout", 60)
     worker.stop()
     assert private.page_requests == ["/"]
+
+
+def test_scheduled_revisits_follow_a_change_of_expire(site, crawl, operator):
+    paths = ["/sooner", "/later", "/never", "/adaptive"]
+    site.page("/", *paths, "/missing")
+    for path in paths:
+        site.page(path)
+
+    def rules(**policies):
+        patterns = [{"match": site.pattern(f"/{name}"), **own} for name, own in policies.items()]
+        patterns.append({"match": site.pattern()})
+        return crawl.file(seeds=[site.url()], mode="continuous", patterns=patterns)
+
+    def gap(path):
+        why = operator.json("why", site.url(path))
+        return why["next_due"] and (why["next_due"] - why["last_fetch"]) / 86_400_000
+
+    worker = crawl.start(config=rules())
+    site.await_request("/")
+    operator("wait", "--timeout", 60)
+    assert "no revisit" in operator.json("why", site.url("/missing"))["explanation"]
+    operator("add", site.url("/planned"), "--at", "2099-01-01T00:00Z")
+    changed = rules(
+        sooner={"expire": 0.2},
+        later={"expire": "30d"},
+        never={"expire": -1},
+        adaptive={"expire": "1h", "max_expire": "10d"},
+        planned={"expire": 0.2},
+    )
+    operator("apply", changed)
+    site.await_request("/sooner", times=2)
+    assert [gap(path) for path in paths[1:]] == [30, None, 7]
+    assert operator.json("why", site.url("/planned"))["next_due"] == 4070908800_000
+    worker.stop()
+
+
+SPIDER = """
+import scrapy
+
+class Shop(scrapy.Spider):
+    name = "shop"
+    custom_settings = {"ADDONS": {"streamspider.Addon": 0}, "RETRY_ENABLED": False}
+
+    async def start(self):
+        if self.url:
+            options = {"method": "POST", "body": "q=1", "cb_kwargs": {"shelf": (1, b"x")}}
+            yield scrapy.Request(self.url, self.found, priority=7, **options)
+
+    def found(self, response, shelf):
+        print("Found", shelf, response.request.priority)
+"""
+
+
+def test_a_projects_failed_request_is_retried_whole_and_only_by_its_spider(site, crawl, operator):
+    site.in_turn("/", Answer(status=404), Answer(html("Stock")))
+    (file := crawl.folder / "shop.py").write_text(SPIDER)
+
+    def run(url):
+        command = [sys.executable, "-m", "scrapy", "runspider", file, "-a", f"url={url}"]
+        return crawl.spawn(command, cwd=crawl.folder).wait().log
+
+    with EmbeddedServer(crawl.data):
+        run(site.url())
+        assert operator.json("failed", "--retry")["queued"] == 1
+        assert "`scrapy crawl`" in operator.json("status")["waiting"]
+        assert "`scrapy crawl`" in operator("crawl", status=2).stderr
+        assert "cannot be looked up" in operator.json("why", site.url())["explanation"]
+        assert "Found (1, b'x') 7" in run("")
+    assert [(hit.method, hit.body) for hit in site.hits if hit.path == "/"] == [
+        ("POST", b"q=1")
+    ] * 2
