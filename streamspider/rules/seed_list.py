@@ -1,4 +1,4 @@
-"""Finding the URLs in a list: one to a line, or a column of a table."""
+"""Finding the URLs in a list: one to a line, a column of a table, or an array."""
 
 import csv
 import re
@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from streamspider.errors import InputError
 from streamspider.rules.seed_urls import HAS_SCHEME, SEED_SEPARATOR, url_likeness
 from streamspider.rules.text_file import COMMENT_STARTS, TextFile, trimmed, unquoted
+from streamspider.rules.values import parse_list
 
 Report = Callable[[int, str], None]
 """Takes a line's number and what is wrong with it."""
@@ -21,6 +23,7 @@ _URL_HEADING = re.compile(
 _SITE_HEADING = re.compile(
     r"(?:web ?)?sites?|domains?|hosts?|address|homepage|域名|网站|地址", re.I
 )
+_ARRAY_START = re.compile(r"""(?:\w+\s*=\s*)?\[\s*(?=["']|$)""")
 _TRAILING_COMMENT = re.compile(r"\s#.*")
 _ENDS_LIKE_A_URL = re.compile(r"(?:/|\.s?html?|^(?:https?://)?[^/]*)$")
 
@@ -105,6 +108,8 @@ def _find_table(sample: list[tuple[int, str]]) -> _Table | None:
 def written_urls(file: TextFile, report: Report) -> Iterator[tuple[int, str]]:
     """Stream each URL as written, with its line's number. Doubtful lines go to `report`."""
     sample = [(n, line[:10_000]) for n, line in islice(_content_lines(file), _SAMPLE_LINES)]
+    if sample and _ARRAY_START.match(trimmed(sample[0][1])):
+        return _array_items(file, report)
     if table := _find_table(sample):
         if table.is_guess:
             report(
@@ -124,6 +129,17 @@ def written_urls(file: TextFile, report: Report) -> Iterator[tuple[int, str]]:
                     f"If the file is a table, add a header row such as url{delimiter}title.",
                 )
     return _plain_lines(file, report)
+
+
+def _array_items(file: TextFile, report: Report) -> Iterator[tuple[int, str]]:
+    """An array of strings in JSON, TOML or Python, read a line at a time."""
+    for number, line in file.entries():
+        start = _ARRAY_START.match(line)
+        items = _TRAILING_COMMENT.sub("", line[start.end() if start else 0 :]).rstrip("], \t")
+        try:
+            yield from ((number, item) for item in parse_list(f"[{items}]"))
+        except InputError:
+            report(number, "the file is read as an array, which may hold only URLs in quotes.")
 
 
 def _plain_lines(file: TextFile, report: Report) -> Iterator[tuple[int, str]]:

@@ -8,7 +8,7 @@ from streamspider.rules.messages import quoted
 from streamspider.rules.text_file import unquoted
 from streamspider.web.urls import MAX_URL_LENGTH, resolve
 
-SEED_SEPARATOR = re.compile(r"[,，]?\s+|[,，](?=https?://)", re.IGNORECASE)
+SEED_SEPARATOR = re.compile(r"[,，、；]?\s+|[,，、；](?=https?://)", re.IGNORECASE)
 HAS_SCHEME = re.compile(r"https?://", re.IGNORECASE)
 
 _WITHOUT_SCHEME = re.compile(
@@ -27,6 +27,9 @@ _FILE_SUFFIX = re.compile(
     re.IGNORECASE,
 )
 _CREDENTIALS = re.compile(r"(?:https?://[^/?#@]*|[^/?#@:]*:[^/?#@]*)@", re.IGNORECASE)
+# After a "?" or a "/", a second URL is a parameter, or the page that an archive shows.
+_SECOND_URL = re.compile(r"(?: |^[^?]*[;|])https?://", re.IGNORECASE)
+_TWO_SCHEMES = re.compile(r"https?://https?:?//", re.IGNORECASE)
 _REAL_HOST = re.compile(r"https?://(?:(?:[\w-]+\.)*[\w-]+\.?|\[[^\]]+\])(?::[0-9]+)?/")
 
 
@@ -56,7 +59,7 @@ def url_likeness(text: str) -> int:
 
 def parse_seed(text: str) -> str:
     """Resolve a URL, completing a missing scheme. Anything else is an InputError."""
-    text = written = unquoted(text)
+    text = written = unquoted(text.rstrip("，、；"))
     if not HAS_SCHEME.match(text):
         # A Chinese keyboard gives "https：／／".
         text = re.sub(r"^.{4,5}[:：][/／]{2}", lambda s: unicodedata.normalize("NFKC", s[0]), text)
@@ -67,13 +70,21 @@ def parse_seed(text: str) -> str:
         )
     if not HAS_SCHEME.match(text):
         if not (scheme := _scheme_for(text)):
+            if re.search(r"[^a-z+.-]https?://", text, re.IGNORECASE):
+                raise InputError(
+                    f"{quoted(written)} has text before its URL. Remove it, or put a comma or a "
+                    "tab between them."
+                )
             kind = "an http or https URL" if "://" in text else "a URL such as https://example.org/"
             raise InputError(f"{quoted(written)} is not {kind}.")
         text = f"{scheme}://{text.removeprefix('//')}"
     if not text.isprintable() or "\ufffd" in text:
         raise InputError(f"{quoted(written)} holds a control character, or bytes that are no text.")
-    if " http" in text and re.search(r" https?://", text):
-        raise InputError(f"{quoted(written)} is more than one URL. List them one by one.")
+    if text.count("//") > 1:
+        if _SECOND_URL.search(text):
+            raise InputError(f"{quoted(written)} is more than one URL. List them one by one.")
+        if _TWO_SCHEMES.match(text):
+            raise InputError(f"{quoted(written)} has its scheme twice.")
     url = resolve(text)
     if len(url or text) > MAX_URL_LENGTH:
         raise InputError(f"{quoted(written)} is longer than {MAX_URL_LENGTH} characters, encoded.")

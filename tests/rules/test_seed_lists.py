@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import pytest
 
@@ -30,6 +31,11 @@ def seeds_in(folder):
         "example.org/a\nhttps：//example.cn/新闻",
         f"{A} {B}",
         f"{A},{B}",
+        f"{A}、{B}",
+        f"{A}；\n{B}；",
+        json.dumps([A, B]).replace("/", r"\/"),
+        json.dumps([A, B], indent=2),
+        f"start_urls = ['{A}',  # why\n    '{B}']",
         f"url,title\n{A},One\n{B},Two",
         f"{A}\tOne\n{B}\tTwo",
         f"1,{A}\n2,{B}",
@@ -95,11 +101,13 @@ def test_warnings_are_bounded(seeds_in):
     [
         (b"", "holds no URL"),
         (b"\noops", "line 2"),
+        (f"新闻：{A}\n1. {B}", "text before its URL"),
+        (json.dumps([{"url": A}], indent=2), "line 2"),
         (b"PK\x03\x04", "Save it as CSV"),
         (gzip.compress(A.encode()), "Unpack"),
         (b"a" * 1_000_001, "line 1: the line is longer"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_list_that_gives_nothing_is_an_error(seeds_in, error_of, content, words):
     assert words in error_of(seeds_in, content)
@@ -112,6 +120,7 @@ def test_a_list_that_gives_nothing_is_an_error(seeds_in, error_of, content, word
         ("example.org:443/a#b", ["https://example.org/a"]),
         ("example.org:8080", ["http://example.org:8080/"]),
         ("localhost 127.0.0.1/c", ["http://localhost/", "http://127.0.0.1/c"]),
+        (f"{A}/{A} {A}?u=1;{A}", [f"{A}/{A}", f"{A}?u=1;{A}"]),
         ("[::1]:81", ["http://[::1]:81/"]),
         ("例子.example", ["https://xn--fsqu00a.example/"]),
         (f"{A},1,{A}, {A}", [f"{A},1", A, A]),
@@ -130,6 +139,8 @@ def test_an_argument_is_split_and_completed(text, urls):
         ("3.14", "not a URL"),
         ("htp://example.org", "not an http or https URL"),
         ("https://example.org,example.com", "check its host"),
+        (f"{A};{A}", "more than one URL"),
+        (f"http://{A}", "scheme twice"),
         ("https://*.example.org", "check its host"),
         ("https://me:secret@example.org", "headers"),
         (A + "a" * 5000, "longer than"),
