@@ -35,6 +35,13 @@ _HTML_START = re.compile(
     rb"|p|meta|link|frameset|center|span|ul|form)[\s/>]",
     re.I | re.S,
 )
+_FILE_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+(?:%PDF-|\{\\rtf|\xd0\xcf\x11\xe0"  # documents
+    rb"|PK\x03\x04|Rar!\x1a|7z\xbc\xaf|\x1f\x8b\x08|\xfd7zXZ|MZ.\0|\x7fELF"  # archives, programs
+    rb"|\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*"  # images
+    rb"|RIFF....(?:WEBP|WAVE|AVI )|ID3[\x02-\x04]|OggS\0|FLV\x01|\0\0\0.ftyp|\x1aE\xdf\xa3)",
+    re.S,
+)
 
 
 def _path_and_query(url: str) -> tuple[str, str]:
@@ -80,6 +87,14 @@ def media_kind(content_type: str) -> MediaKind:
     if essence == "text/plain":
         return "text"
     return "gzip" if essence in _GZIP_TYPES else "other"
+
+
+def is_html(content_type: str, body: bytes) -> bool:
+    """Whether a body is a page. A script that sends a file often leaves the type at text/html."""
+    kind = media_kind(content_type)
+    if kind == "html":
+        return not _FILE_START.match(body)
+    return kind == "unknown" and sniff_html(body)
 
 
 def sniff_html(body: bytes) -> bool:

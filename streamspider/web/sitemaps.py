@@ -11,7 +11,7 @@ from frostwork import encoding
 from streamspider.web import charsets, markup
 from streamspider.web.dates import parse_date
 from streamspider.web.unpacking import SitemapError, unpack
-from streamspider.web.urls import MAX_URL_LENGTH, resolve
+from streamspider.web.urls import MAX_URL_LENGTH, resolve, split
 
 __all__ = ["MAX_SITEMAP_SIZE", "MAX_SITEMAP_URLS", "Listed", "SitemapError", "is_listing", "read"]
 
@@ -102,6 +102,8 @@ def _read_lines(chunks: Iterator[bytes], charset: str) -> Iterator[Listed | None
 def _read_xml(
     chunks: Iterator[bytes], root: bytes, url: str, charset: str
 ) -> Iterator[Listed | None]:
+    scheme, _, host = split(url)[0].partition("//")
+    host = host.removeprefix("www.")
     for entry in _entries(chunks, root):
         if entry is None:
             yield None
@@ -113,6 +115,8 @@ def _read_xml(
         if not href:
             spares = (name for name in (b"guid", b"own text") if _ABSOLUTE(entry.get(name, b"")))
             href = values.get(next(spares, b""))
+        elif href.startswith((f"{host}/", f"www.{host}/")):
+            href = f"{scheme}//{href}"
         base = url
         for name in (b"root base", b"entry base", b"link base"):
             if name in values:

@@ -1,5 +1,6 @@
 """What a task asks of its site, and which answers are worth downloading."""
 
+import re
 from typing import NamedTuple
 
 from streamspider.frontier.entries import Flag, Kind
@@ -13,6 +14,7 @@ from streamspider.worker.health import header
 from streamspider.worker.tasks import Task
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_RANGE_FROM_START = re.compile(r"bytes[ =]0-([0-9]{1,18})/([0-9]{1,18})", re.IGNORECASE)
 
 
 class Fetched(NamedTuple):
@@ -25,7 +27,18 @@ class Fetched(NamedTuple):
 
     @property
     def content_type(self) -> str:
-        return header(self.headers, b"Content-Type")
+        """The last one. If that has no parameters, an earlier one of its type gives the charset."""
+        last = header(self.headers, b"Content-Type")
+        for value in self.headers.get(b"Content-Type", ())[-2::-1]:
+            if (earlier := value.decode("latin-1")).lower().startswith(f"{last.lower()};"):
+                return earlier
+        return last
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether a 206 holds less than the whole. Some caches send all under that status."""
+        span = _RANGE_FROM_START.fullmatch(header(self.headers, b"Content-Range"))
+        return not span or int(span[1]) + 1 < int(span[2])
 
 
 def policy_headers(task: Task) -> dict[str, str]:

@@ -8,7 +8,7 @@ from streamspider.reasons import Reason
 from streamspider.strategies import Strategy
 from streamspider.web.directives import refresh_target
 from streamspider.web.document import Document, parse
-from streamspider.web.media import media_kind, sniff_html
+from streamspider.web.media import is_html, sniff_html
 from streamspider.web.novelty import Novelty
 from streamspider.web.sitemaps import is_listing
 from streamspider.web.urls import escape_non_ascii, resolve_location
@@ -68,6 +68,8 @@ class Reader:
             self._robots.read(task, fetched)
         elif task.permit.proxy and "banned" in task.entry.payload and not is_transient(status):
             await self._banned(task, f"{describe_status(status)} through every proxy")
+        elif status == 206 and fetched.is_partial:
+            await self._fail(task, Reason.BAD_RESPONSE, "only a part was sent", transient=True)
         elif 200 <= status < 300:
             return await self._read_body(task, fetched)
         elif status in REDIRECTS and b"Location" in fetched.headers:
@@ -123,17 +125,17 @@ class Reader:
         return finish_visit(task, reason, task.record, again=task.record.is_page)
 
     async def _read_body(self, task: Task, fetched: Fetched) -> Message | None:
-        kind, body = media_kind(fetched.content_type), fetched.body
-        is_html = kind == "html" or (kind == "unknown" and sniff_html(body))
-        is_html = is_html and fetched.status not in _NO_CONTENT
+        body = fetched.body
+        is_page = fetched.status not in _NO_CONTENT and is_html(fetched.content_type, body)
         if task.entry.kind == Kind.EXAMPLE:
-            await self._end_example(task, self._parse(task, fetched) if is_html else None)
+            await self._end_example(task, self._parse(task, fetched) if is_page else None)
             task.finish(Reason.UNPUBLISHED)
             return None
-        if body and _is_list(task, body, is_html):
+        if body and _is_list(task, body, is_page):
             await self._listings.read(task, fetched)
-        elif not is_html:
-            self._notices.seed_skipped(task, f"it is {fetched.content_type or 'no HTML'}")
+        elif not is_page:
+            label = fetched.content_type or "none"
+            self._notices.seed_skipped(task, f"it is no HTML page (Content-Type: {label})")
             finish_visit(task, Reason.BINARY, task.record, again=task.record.is_page)
         elif task.entry.kind == Kind.SITEMAP and not task.book.rules.match(task.url):
             finish_visit(task, Reason.WHITELIST, task.record, again=False)
@@ -220,11 +222,11 @@ class Reader:
             await self.scoring.store_example(task, document)
 
 
-def _is_list(task: Task, body: bytes, is_html: bool) -> bool:
+def _is_list(task: Task, body: bytes, is_page: bool) -> bool:
     """Feeds and sitemaps are often served as HTML."""
     if may_be_listing(task):
-        return not is_html or is_listing(body, or_text=True)
-    return task.rule.policy.sitemaps and not (is_html and sniff_html(body)) and is_listing(body)
+        return not is_page or is_listing(body, or_text=True)
+    return task.rule.policy.sitemaps and not (is_page and sniff_html(body)) and is_listing(body)
 
 
 def _retry_wait(task: Task, fetched: Fetched) -> float | None:

@@ -51,6 +51,7 @@ def add_charsets(site):
         site.serve(f"/bare-{charset}", f"<p>{text}</p>".encode(charset))
     site.serve("/misspelt", MISSPELT + PROSE["gbk"].encode("gbk"))
     site.serve("/bom", "\ufeff<p>中文</p>", type=gbk)
+    site.serve("/two-types", "<p>中文</p>".encode("gbk"), type=[gbk, "text/html"])
     links = '<a href="/新闻?q=北京">1</a><a href="/s?q=%B1%B1%BE%A9">2</a>'
     site.serve("/query", links.encode("gbk"), type=gbk)
     site.serve("/text", f"<title>图书馆</title><meta charset=utf-8><p>{PROSE['gbk']}</p>")
@@ -61,6 +62,9 @@ def add_files(site):
     site.serve("/file/image", b"\x89PNG<a href=/hidden>", type="image/png")
     site.serve("/file/plain", html("x", "/hidden"), type="text/plain")
     site.serve("/file/blob", bytes(range(256)), type="application/octet-stream")
+    site.serve("/file/download.php", b"%PDF-1.7 <a href=/hidden>")
+    site.serve("/file/part", "<p>a", status=206, headers={"Content-Range": "bytes 0-3/90"})
+    site.serve("/file/whole", "<p>b", status=206, headers={"Content-Range": "bytes 0-3/4"})
     site.serve("/file/none", status=204)
     site.page("/file/untyped", type=None)
     site.page("/file/xhtml", type="application/xhtml+xml")
@@ -73,7 +77,7 @@ def web(web):
     site.page("/", *site.routes)
     site.routes["/robots.txt"], site.fallback = Answer(status=404), any_page
     patterns = [{"match": site.pattern("/text"), "text": True}, {"match": site.pattern()}]
-    web.run(seeds=[site.url()], patterns=patterns)
+    web.run(seeds=[site.url()], defaults={"retries": 0}, patterns=patterns)
 
 
 def test_the_first_real_base_counts(web):
@@ -115,6 +119,10 @@ def test_a_label_means_its_superset(web, number):
     )
 
 
+def test_a_second_content_type_keeps_the_charset_of_the_first(web):
+    assert web.crawl.page(web.site.url("/two-types"))["html"] == "<p>中文</p>"
+
+
 def test_a_byte_order_mark_beats_the_header(web):
     page = web.crawl.page(web.site.url("/bom"))
     assert (page["html"], page["charset"]) == ("<p>中文</p>", "utf-8")
@@ -131,8 +139,8 @@ def test_a_query_is_sent_in_the_encoding_of_its_page(web):
     assert {"/%E6%96%B0%E9%97%BB?q=%B1%B1%BE%A9", "/s?q=%B1%B1%BE%A9"} <= set(web.site.requests)
 
 
-def test_only_html_is_a_page(web):
-    assert web.paths(web.site, "/file/") == ["/file/untyped", "/file/xhtml"]
+def test_only_whole_html_is_a_page(web):
+    assert web.paths(web.site, "/file/") == ["/file/untyped", "/file/whole", "/file/xhtml"]
     assert not {"/photo.JPG", "/report.pdf", "/all.zip", "/hidden"} & set(web.site.requests)
 
 

@@ -1,6 +1,12 @@
 import pytest
 
-from streamspider.web.media import is_binary_url, looks_like_sitemap, media_kind, sniff_html
+from streamspider.web.media import (
+    is_binary_url,
+    is_html,
+    looks_like_sitemap,
+    media_kind,
+    sniff_html,
+)
 
 
 def test_files_are_told_from_pages_by_extension():
@@ -60,3 +66,9 @@ def test_html_is_recognised_by_its_start():
     assert sniff_html("<p>ok".encode("utf-16"))
     assert not sniff_html(b"%PDF-1.7 <html>")
     assert not sniff_html(b"<?xml version='1.0'?><rss>")
+
+
+def test_a_file_that_is_typed_as_html_is_no_page():
+    files = [b"%PDF-1.7", b"\r\nPK\3\4", b"\xff\xd8\xff\xe0", b"\0\0\0 ftypisom", b"MZ\x90\0"]
+    pages = [b"<p>%PDF-1.7", b"MZ is a motorcycle", b"\0\0<html>", "MZ".encode("utf-16"), b""]
+    assert [body for body in files + pages if is_html("text/html", body)] == pages

@@ -45,6 +45,7 @@ def read_until_error(body, message):
         b"\xef\xbb\xbf\n <?xml version='1.0'?><!-- <html> -->" + SITEMAP,
         b"<br />\n<b>Warning</b>: in sitemap.php<br />" + SITEMAP,
         SITEMAP.removesuffix(b"</url></urlset>") + b"<url><loc>http://h/cut",
+        SITEMAP.replace(b"http://", b""),
         SITEMAP.replace(b"<loc>", b"<image:loc>/i.png</image:loc><loc>\n "),
     ],
 )
