@@ -17,7 +17,7 @@ from tests.packaging.building import (
     run,
 )
 from tests.support.crawling import clean_environment, toml
-from tests.support.servers import HOST, _Server, wait_until
+from tests.support.servers import HOST, Server, wait_until
 from tests.support.site import Answer, Site, html, prose
 
 pytestmark = pytest.mark.xdist_group("scrapyd")
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.xdist_group("scrapyd")
 _ENDING = re.compile("Process (finished|died)")
 
 
-class Scrapyd(_Server):
+class Scrapyd(Server):
     def __init__(self, folder, python):
         super().__init__(folder)
         self._python, self.url = python, f"http://{HOST}:{self.port}/"

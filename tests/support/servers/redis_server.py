@@ -1,0 +1,56 @@
+"""One Redis or Valkey server."""
+
+import functools
+import os
+from contextlib import suppress
+from urllib.parse import quote, urlencode
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from streamspider.servers.programs import REDIS_NAMES, fetch_program, find_program
+from tests.support.servers.loopback import HOST, write_certificates
+from tests.support.servers.process import Server
+
+
+def valkey_program():
+    return fetch_program(["valkey-server"], "valkey-server")
+
+
+@functools.cache
+def redis_program():
+    return os.environ.get("STREAMSPIDER_TEST_REDIS") or find_program(REDIS_NAMES, "valkey-server")
+
+
+class RedisServer(Server):
+    """`options` are further command-line words, such as ("--maxmemory", "10mb")."""
+
+    def __init__(self, folder, *, password=None, tls=False, options=(), program=None):
+        super().__init__(folder)
+        self._command = [program or redis_program(), "--bind", HOST, "--save", ""]
+        self._command += ["--appendonly", "yes"]
+        login = f":{quote(password, safe='')}@" if password else ""
+        if password:
+            self._command += ["--requirepass", password, "--masterauth", password]
+        if tls:
+            self.ca_file, certificate = write_certificates(self.folder)
+            self._command += ["--port", 0, "--tls-port", self.port, "--tls-auth-clients", "no"]
+            self._command += ["--tls-cert-file", certificate, "--tls-key-file", certificate]
+            query = urlencode({"ssl_ca_certs": self.ca_file})
+            self.url = f"rediss://{login}{HOST}:{self.port}/0?{query}"
+        else:
+            self._command += ["--port", self.port]
+            self.url = f"redis://{login}{HOST}:{self.port}/0"
+        self._command += options
+
+    def client(self, **options):
+        return redis.Redis.from_url(self.url, **{"retry": Retry(NoBackoff(), 0), **options})
+
+    def _launch(self):
+        self._spawn(self._command)
+
+    def _answers(self):
+        with suppress(redis.ConnectionError, redis.TimeoutError), self.client() as client:
+            return client.ping()
+        return False
