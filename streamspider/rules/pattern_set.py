@@ -46,6 +46,17 @@ def matches_part(pattern: str, url: str) -> bool:
     return re2.compile(translate(pattern).encode(), _options()).search(url.encode()) is not None
 
 
+def may_start_like_a_url(pattern: str) -> bool:
+    """False only if all that a checked pattern matches sorts before or after "http"."""
+    if pattern.startswith(("http", ".*")):
+        return True
+    try:
+        least, most = re2.compile(translate(pattern).encode(), _options()).possiblematchrange(5)
+    except re2.error:
+        return True
+    return bool(least[:4] <= b"http" <= most)
+
+
 def _compile(new_set: Callable[[Any], Any], expressions: Iterable[str | bytes]) -> Matcher:
     compiled = new_set(_options(64 << 20))
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from xxhash import xxh3_128_intdigest
@@ -13,11 +14,14 @@ from streamspider.rules.draft import Draft, DraftPattern, from_arguments, from_f
 from streamspider.rules.messages import located, quoted
 from streamspider.rules.model import Rule, Rules, pattern_rule
 from streamspider.rules.pattern_set import compile_patterns, matches_part
+from streamspider.rules.pattern_slips import slip_in
 from streamspider.rules.policy import derive
 from streamspider.rules.seed_hosts import HostSet, hashes_of
 from streamspider.rules.seeds import Seeds
 from streamspider.web.media import looks_like_sitemap
 from streamspider.web.urls import host_of
+
+_MOST_SLIPS = 20
 
 
 @dataclass
@@ -96,6 +100,7 @@ def _apply(rules: Rules, draft: Draft, warnings: list[str]) -> Rules:
             continue
         with located(each.place):
             patterns[each.text] = pattern_rule(each.text, each.deny, each.keys, policy)
+    warnings += islice(_slips(draft.patterns), _MOST_SLIPS)
     return replace(
         rules,
         **draft.crawl,
@@ -103,6 +108,12 @@ def _apply(rules: Rules, draft: Draft, warnings: list[str]) -> Rules:
         default=replace(rules.default, policy=policy),
         patterns=tuple(patterns.values()),
     )
+
+
+def _slips(patterns: list[DraftPattern]) -> Iterator[str]:
+    for each in patterns:
+        if slip := slip_in(each.text):
+            yield f"{each.place}: {quoted(each.text)} {slip}"
 
 
 def _merged_patterns(rules: Rules, draft: Draft) -> list[DraftPattern]:

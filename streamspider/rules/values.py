@@ -67,6 +67,8 @@ def parse_duration(text: str | float) -> float:
                 f"{quoted(text)} is not a duration. "
                 'Write seconds, or text such as "250ms", "30s", "5m", "12h" or "7d".'
             )
+        if re.search(r"[0-9]\s*M\b", str(text)):
+            raise InputError(f'{quoted(text)} may be minutes or months. Write "5m" or "30d".')
         seconds = round(sum(float(amount) * _SECONDS_IN[unit] for amount, unit in parts), 9)
     if not 0 <= seconds <= _LONGEST_DURATION:
         raise InputError(f"{quoted(text)} is out of range: a duration is from 0 to 3650d.")

@@ -69,6 +69,8 @@ def log_summary(worker: "Worker", census: Census | None, started: float) -> None
     elif (
         worker.is_finished and worker.publishes and not (mine or worker.had_peers or seeding.queued)
     ):
+        if seeding.refused and seeding.soonest_due is None:
+            return  # A warning has said why, and starting over would not help.
         why, name = _why_idle(seeding.soonest_due, census), shlex.quote(rules.name)
         logger.info("Nothing to do: %s. To start over: streamspider reset --name %s", why, name)
 

@@ -21,7 +21,7 @@ class Seeding:
     def __init__(self, plan: Plan, frontier: Frontier, offerer: Offerer, notices: Notices) -> None:
         self._plan, self._frontier = plan, frontier
         self._offerer, self._notices = offerer, notices
-        self.queued = 0
+        self.queued = self.refused = 0
         self.soonest_due: float | None = None  # seconds until a seed that was seen may be fetched
 
     async def run(self) -> None:
@@ -43,6 +43,7 @@ class Seeding:
         for url in urls:
             offer = starting_offer(book, url)
             if isinstance(offer, Reason):
+                self.refused += 1
                 self._notices.seed_refused(url, offer.meaning)
                 self._offerer.skip(None, url, offer)
             else:

@@ -84,6 +84,12 @@ def test_a_second_run_says_why_it_has_nothing_to_do(site, crawl):
     assert "streamspider reset --name 127.0.0.1" in again.log
 
 
+def test_a_seed_that_is_no_page_is_not_answered_with_advice_to_start_over(site, crawl):
+    log = crawl(seeds=site.url("/report.pdf")).log
+    assert "gives no page: not an HTML page" in log
+    assert "reset" not in log
+
+
 def test_running_workers_follow_a_change_and_a_stale_file_is_not_applied(site, crawl):
     site.page("/", *(f"/{kind}/{n}" for n in range(200) for kind in ("keep", "drop")))
 

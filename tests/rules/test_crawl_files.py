@@ -59,6 +59,7 @@ def test_a_file_means_the_same_however_it_is_saved(rules_of, saved):
         ("name = “news”", 1, "plain ASCII"),
         ("[defaults]\ndelay = 2s", 2, "Text goes in quotes"),
         ("defaults.expire = 'soon'", 1, "not a duration"),
+        ("defaults.expire = '1M'", 1, "minutes or months"),
         ("[defaults]\nlimitation = 0", 2, "-1 for no limit"),
         ("[defaults]\nparallelism = true", 2, "whole number"),
         ("[defaults]\ndelay = nan", 2, "not a duration"),

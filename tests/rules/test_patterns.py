@@ -76,6 +76,33 @@ def test_what_cannot_work_is_explained(matching, error_of, pattern, words):
     assert words in error_of(matching, pattern)
 
 
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [
+        ("/logout/.*", "matches no URL"),
+        (r"www\.example\.cn/.*", "matches no URL"),
+        (r"admin|login|\.pdf$", "matches no URL"),
+        ("/新闻/.*", "matches no URL"),
+        ("https://example.cn/private/*", "repeats the slash"),
+        (r"https://www\.Example\.cn/.*", "capital"),
+        (r"https?://example\.cn", "no path"),
+        ("^https://example.cn/private/", "not a prefix"),
+    ],
+)
+def test_a_pattern_written_as_a_search_or_a_glob_gets_a_warning(plan_of, pattern, words):
+    [warning] = plan_of(f"[[pattern]]\ndeny = '{pattern}'").warnings
+    assert warning.startswith("crawl.toml, line 2")
+    assert words in warning
+
+
+def test_sound_patterns_get_no_warning():
+    patterns = [
+        *(SITE, f"^{SITE}$", f"^{SITE}.*/", r"(?i)HTTPS://Example\.cn/.*", r"\S+", "[^?]*", ".+"),
+        *(r"(ftp|https?)://[A-Za-z.]+/[^/]*", r"https://\S+", r"\w+://a/B", "https://a.*"),
+    ]
+    assert load({"seeds": SITE, "match": patterns}).warnings == []
+
+
 def test_nested_repeats_do_not_stall(matching):
     rules = matching(r".*/(a+)+b")
     assert rules.match(SITE + "a" * 4000) is None
