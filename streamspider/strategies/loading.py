@@ -54,8 +54,11 @@ def load_strategy(name: str, focus: Focus) -> Strategy | None:
         raise InputError(f'Strategy {name!r}: combine must be "max" or "sum".')
     try:
         return found(focus)
-    except TypeError as error:
-        raise InputError(f"Cannot build strategy {name!r} from a focus: {error}") from error
+    except InputError:
+        raise
+    except Exception as error:
+        problem = f"{type(error).__name__}: {error}"
+        raise InputError(f"Cannot build strategy {name!r} from a focus ({problem}).") from error
 
 
 def _search_working_folder() -> None:

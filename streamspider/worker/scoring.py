@@ -35,6 +35,7 @@ class Scoring:
         self._missing = set(self._book.rules.focus.examples)
         self._patience = monotonic() + self._book.rules.default.policy.give_up
         self._examples_read = -1
+        self._has_warned = False
 
     def awaits_examples(self, task: Task) -> bool:
         waits = self._missing and task.entry.kind in (Kind.PAGE, Kind.SITEMAP)
@@ -113,10 +114,7 @@ class Scoring:
                 allowed.append((Link(url, " ".join(dict.fromkeys(parts)).strip()), rule))
 
         links = [link for link, _ in allowed]
-        scores = self._strategy.score(Page(task.url, title, text, task.entry.depth, score, links))
-        if not isinstance(scores, Scores) or len(scores.links) != len(links):
-            name = type(self._strategy).__name__
-            raise ValueError(f"{name}.score must return Scores([...]), one for each of page.links")
+        scores = self._score(Page(task.url, title, text, task.entry.depth, score, links))
         mode = Mode.SUM if self._strategy.combine == "sum" else 0
         offers = {}
         for (link, rule), wanted in zip(allowed, scores.links, strict=True):
@@ -124,9 +122,22 @@ class Scoring:
                 self._offerer.skip(task, link.url, Reason.OFF_TOPIC)
             else:
                 offers[link.url] = self._links.link_offer(
-                    task, link.url, rule, fruitful, mode, score=float(wanted)
+                    task, link.url, rule, fruitful, mode, score=wanted
                 )
         return offers, scores.relevance
+
+    def _score(self, page: Page) -> Scores:
+        """With plain floats: a model gives NumPy's, which can be neither packed nor published."""
+        name, given = type(self._strategy).__name__, self._strategy.score(page)
+        if not isinstance(given, Scores):
+            raise TypeError(f"{name}.score must return Scores([...]), not {type(given).__name__}")
+        links = [None if score is None else float(score) for score in given.links]
+        if len(links) != len(page.links):
+            raise ValueError(f"{name} gave {len(links)} scores for {len(page.links)} links")
+        if not self._has_warned and not all(score >= 0 for score in links if score):
+            self._has_warned = True
+            logger.warning("%s gave a score below 0, or NaN. Such links go last, unordered.", name)
+        return Scores(links, None if given.relevance is None else float(given.relevance))
 
 
 def _example_offer(book: Rulebook, url: str) -> Offer:

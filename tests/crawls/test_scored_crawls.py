@@ -116,3 +116,26 @@ def test_the_strategy_in_the_guide_runs_from_the_working_folder(site, crawl, tmp
     arguments = ["-a", f"seeds={site.url()}", "-a", "strategy=newest.NewestFirst"]
     crawl.spawn([*command, "crawl", "generic", *arguments], cwd=tmp_path).wait()
     assert site.page_requests == ["/", "/2024/c", "/2022/d", "/2021/a", "/about"]
+
+
+MODEL = """
+from fractions import Fraction
+
+from streamspider import Scores, Strategy
+
+class Model(Strategy):
+    def score(self, page):
+        return Scores((Fraction(int(link.url[-1]) - 2) for link in page.links), Fraction(1, 2))
+"""
+
+
+def test_a_strategy_may_give_any_kind_of_number_and_hears_of_negative_ones(site, crawl, tmp_path):
+    (tmp_path / "model.py").write_text(MODEL)
+    site.page("/", "/1", "/3", "/4")
+    for path in ("/1", "/3", "/4"):
+        site.page(path, "/1")
+    crawl.env["PYTHONPATH"] = str(tmp_path)
+    worker = crawl.start(seeds=[site.url()], strategy="model.Model", retries=0).wait()
+    assert site.page_requests == ["/", "/4", "/3", "/1"]
+    assert [page["relevance"] for page in crawl.pages] == [0.5] * 4
+    assert worker.log.count("Model gave a score below 0") == 1

@@ -16,6 +16,10 @@ class Idle(Strategy):
 
 class Odd(Short):
     combine = "mean"
+
+class Modelled(Short):
+    def __init__(self, focus):
+        open("no-model.bin")
 """
 
 
@@ -47,6 +51,7 @@ def test_a_user_supplies_a_strategy_by_import_path(path):
         ("json.loads", "not a subclass"),
         ("own_strategies.Idle", "must define score"),
         ("own_strategies.Odd", "combine must be"),
+        ("own_strategies.Modelled", "FileNotFoundError.*no-model.bin"),
     ],
 )
 def test_a_wrong_strategy_gets_an_error_that_names_the_cause(name, message):
