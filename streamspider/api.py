@@ -6,10 +6,10 @@ import threading
 import weakref
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import datetime
 from typing import Any, Self, TypeVar
 
 from streamspider.control import Added, Applied, Control, FailedUrl, SiteStatus, Status, Why
+from streamspider.control.times import Duration, Time
 from streamspider.deployment import Deployment
 from streamspider.errors import InputError
 
@@ -76,7 +76,7 @@ class Crawl:
         sources: PathText | Sequence[PathText],
         *,
         priority: int | None = None,
-        at: int | datetime | None = None,
+        at: Time | None = None,
         force: bool = False,
     ) -> Added:
         """Queue URLs, and files of them. For text from other people, use `add_urls`."""
@@ -88,7 +88,7 @@ class Crawl:
         urls: Sequence[str],
         *,
         priority: int | None = None,
-        at: int | datetime | None = None,
+        at: Time | None = None,
         force: bool = False,
     ) -> Added:
         """Like `add`, but no text is taken for a file. If one is no URL, nothing is added."""
@@ -106,9 +106,9 @@ class Crawl:
         domain: str,
         *,
         limitation: int | None = None,
-        interval: float | str | None = None,
+        interval: Duration | None = None,
         parallelism: int | None = None,
-        delay: float | str | None = None,
+        delay: Duration | None = None,
         clear: bool = False,
     ) -> SiteStatus:
         """Set limits that go before the patterns'. `clear` first drops those set earlier."""
@@ -130,8 +130,8 @@ class Crawl:
     def retry_failed(self) -> Added:
         return self._run(self._control.retry_failed())
 
-    def wait(self, timeout: float | None = None) -> bool:
-        """Wait until nothing is left to fetch now. False if `timeout` seconds ran out."""
+    def wait(self, timeout: Duration | None = None) -> bool:
+        """Wait until nothing is left to fetch now. False if `timeout` ran out."""
         return self._run(self._control.wait(timeout))
 
     def reset(self, *, delete: bool = False) -> None:

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from streamspider.cli.base import FAILED, Group, Invocation, safe, shared_options, tell
-from streamspider.errors import InputError
 
 if TYPE_CHECKING:
     from streamspider.control import Control
-
-_EARLIEST_EPOCH_SECONDS, _EARLIEST_EPOCH_MILLISECONDS = 10**9, 10**12
 
 
 @click.command()
@@ -47,12 +44,17 @@ def add(
 ) -> None:
     """Queue URLs, ahead of others of their priority.
 
-    If the crawl has no `match` pattern, their hosts join its whitelist.
+    The FILE - is standard input. If the crawl has no `match` pattern, the URLs' hosts join its
+    whitelist.
     """
     from streamspider.cli.text import added_lines
+    from streamspider.control.times import epoch_milliseconds
+    from streamspider.rules.messages import located
 
-    time = None if at is None else _parse_time(at)
-    result = call.control(lambda control: control.add(sources, priority, time, force))
+    with located("--at"):
+        time = None if at is None else epoch_milliseconds(at)
+    with _with_standard_input(sources) as listed:
+        result = call.control(lambda control: control.add(listed, priority, time, force))
     _warn(result.warnings)
     call.show(result, added_lines(result))
     if result.seen and not (force or call.as_json):
@@ -169,24 +171,19 @@ def import_(call: Invocation, file: Path) -> None:
     call.show({"name": name, **counts}, [f"Imported {name}: {_listed(counts)}."])
 
 
-def _parse_time(text: str) -> datetime | int:
-    """An ISO date and time, local unless it has a zone; epoch time; or a duration from now."""
-    from streamspider.rules import parse_duration
-    from streamspider.rules.messages import quoted
+@contextmanager
+def _with_standard_input(sources: Sequence[str]) -> Iterator[Sequence[str]]:
+    """With a file in place of "-", since a list is read more than once."""
+    if "-" not in sources:
+        yield sources
+        return
+    import shutil
+    import tempfile
 
-    written = text.strip()
-    try:
-        if written.isdecimal() and (number := int(written)) >= _EARLIEST_EPOCH_SECONDS:
-            return number if number >= _EARLIEST_EPOCH_MILLISECONDS else number * 1000
-        try:
-            return datetime.fromisoformat(written).astimezone()
-        except ValueError:
-            return datetime.now(UTC) + timedelta(seconds=parse_duration(written.removeprefix("+")))
-    except (InputError, ValueError, OverflowError):
-        raise InputError(
-            f"--at: {quoted(text)} is not a time. Write 2030-01-31T08:00 (local time), "
-            "2030-01-31T08:00+08:00, or a duration from now such as 2h."
-        ) from None
+    with tempfile.TemporaryDirectory() as folder:
+        with (file := Path(folder, "stdin")).open("wb") as copy:
+            shutil.copyfileobj(sys.stdin.buffer, copy)
+        yield [str(file) if source == "-" else source for source in sources]
 
 
 def _is_confirmed(question: str) -> bool:

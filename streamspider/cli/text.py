@@ -10,6 +10,7 @@ from streamspider.control import Added, Applied, FailedUrl, Rejection, SiteStatu
 from streamspider.progress import counted, describe_queue, roughly, tally
 from streamspider.reasons import Reason
 from streamspider.rules import format_duration
+from streamspider.web.domains import is_public_suffix
 
 _MOST_PROXIES = 20
 
@@ -62,6 +63,8 @@ def site_lines(site: SiteStatus, news: str) -> Iterator[str]:
     yield f"{site.domain} {news}; {counted(site.queued, 'URL')} queued."
     if not (site.queued or site.requests or site.open):
         yield "The crawl has not met this domain yet. The setting holds when it does."
+        if is_public_suffix(site.domain) and not site.domain.startswith("["):
+            yield f"It does not cover *.{site.domain}: each of those is a domain of its own."
 
 
 def limits_in_words(limits: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ import math
 import shlex
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
-from datetime import datetime
+from datetime import timedelta
 from functools import partial
 from os import PathLike
 from time import monotonic
@@ -16,6 +16,7 @@ from typing import Any, Self
 
 from streamspider.control.results import Added, Applied, FailedUrl, SiteStatus, Status, Why
 from streamspider.control.status import domain_named, read_sites, read_status, site_status
+from streamspider.control.times import Duration, Time, epoch_milliseconds, seconds_in
 from streamspider.deployment import Deployment, Redis
 from streamspider.errors import InputError
 from streamspider.frontier import steering
@@ -35,7 +36,6 @@ from streamspider.servers.embedded import EmbeddedServer
 LIMITS = ("limitation", "interval", "parallelism", "delay")
 _POLL = 0.2
 _RESET_PATIENCE = 60.0
-_LATEST_TIME = 2**47  # the frontier keeps times in six bytes
 _HOW_TO_START = "Start one with `streamspider crawl URL` or `streamspider apply FILE.toml`."
 
 
@@ -109,7 +109,7 @@ class Control:
         self,
         sources: Sequence[str] | Seeds,
         priority: int | None = None,
-        at: int | datetime | None = None,
+        at: Time | None = None,
         force: bool = False,
     ) -> Added:
         """Queue URLs, and files of them, ahead of others of their priority."""
@@ -122,7 +122,7 @@ class Control:
         self,
         urls: Sequence[str],
         priority: int | None = None,
-        at: int | datetime | None = None,
+        at: Time | None = None,
         force: bool = False,
     ) -> Added:
         """Like `add`, but no text is taken for a file. If one is no URL, nothing is added."""
@@ -149,7 +149,8 @@ class Control:
         domain = domain_named(domain)
         if unknown := sorted(limits.keys() - set(LIMITS)):
             raise InputError(f"A domain has no {quoted(unknown[0])}, only {', '.join(LIMITS)}.")
-        parsed = parse_policy_keys({k: v for k, v in limits.items() if v is not None})
+        given = {k: v.total_seconds() if isinstance(v, timedelta) else v for k, v in limits.items()}
+        parsed = parse_policy_keys({k: v for k, v in given.items() if v is not None})
         if not (parsed or clear):
             raise InputError(f"Give a limit to set ({', '.join(LIMITS)}), or clear them.")
         await steering.set_overrides(await self.frontier(), domain, parsed, clear)
@@ -169,8 +170,11 @@ class Control:
 
         return await adding.retry_failures(await self.frontier())
 
-    async def wait(self, timeout: float | None = None) -> bool:
+    async def wait(self, timeout: Duration | None = None) -> bool:
         """Wait until nothing is left to fetch now, through any outage. False if time ran out."""
+        if isinstance(timeout, str | timedelta):
+            with located("timeout"):
+                timeout = seconds_in(timeout)
         deadline = monotonic() + (math.inf if timeout is None else timeout)
         while True:
             with suppress(Outage):
@@ -233,13 +237,11 @@ async def _only_name(redis: Redis) -> str:
     return names[0]
 
 
-def _offer_options(priority: int | None, at: int | datetime | None, force: bool) -> dict[str, Any]:
+def _offer_options(priority: int | None, at: Time | None, force: bool) -> dict[str, Any]:
     options: dict[str, Any] = {"mode": Mode.FRONT | (Mode.FORCE if force else 0)}
     if priority is not None:
         options |= parse_policy_keys({"priority": priority})
     if at is not None:
-        time = at.timestamp() * 1000 if isinstance(at, datetime) else at
-        if not (isinstance(time, int | float) and 0 <= time < _LATEST_TIME):
-            raise InputError(f"at: {quoted(at)} is not a time from 1970 to 6400.")
-        options["at"] = int(time)
+        with located("at"):
+            options["at"] = epoch_milliseconds(at)
     return options

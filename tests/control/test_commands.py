@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from dataclasses import fields, is_dataclass
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 import redis
@@ -88,6 +89,35 @@ def test_a_time_can_be_a_duration_from_now(news, operator):
     operator("add", SEED + "later", "--at", "2h")
     due = operator.json("why", SEED + "later")["next_due"] / 1000
     assert int(before) <= due - 7200 <= time.time()
+
+
+def test_the_api_takes_times_and_durations_as_python_gives_them(news, crawl):
+    moment = datetime(2099, 1, 1).astimezone(UTC)
+    epoch, before = moment.timestamp(), time.time()
+    with Crawl(data_dir=crawl.data) as opened:
+
+        def due(at):
+            url = f"{SEED}{opened.status().seen}"
+            assert opened.add(url, at=at).scheduled == 1
+            return opened.why(url).next_due / 1000
+
+        for at in (moment, moment.isoformat(), date(2099, 1, 1), epoch, int(epoch * 1000)):
+            assert due(at) == epoch
+        for at in (timedelta(hours=2), "2h", 7200):
+            assert int(before) <= due(at) - 7200 <= time.time()
+        assert opened.set_limits(SEED, delay=timedelta(minutes=1)).overrides == {"delay": 60}
+        assert not opened.wait("1ms")
+
+
+def test_urls_can_be_piped_in(news, operator):
+    assert "3 queued" in operator("add", "-", SEED + "c", typed=f"{SEED}a\n{SEED}新闻\n").stdout
+    assert "stdin holds no URL" in operator("add", "-", typed="", status=2).stderr
+
+
+def test_pausing_a_suffix_says_that_its_domains_go_on(news, operator):
+    assert "does not cover *.com.cn" in operator("site", "pause", "com.cn").stdout
+    assert "cover" not in operator("site", "pause", "other.com.cn").stdout
+    assert operator.verdict(SEED) == ("queued", "queued")
 
 
 @pytest.mark.parametrize(
