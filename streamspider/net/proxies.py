@@ -57,8 +57,6 @@ class ProxyPools:
     A rest lasts `backoff_base` seconds, and doubles up to `backoff_cap` until the proxy works.
     """
 
-    redact = staticmethod(redact)
-
     def __init__(
         self,
         backoff_base: float = 5,

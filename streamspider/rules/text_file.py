@@ -85,7 +85,8 @@ class TextFile:
             if path.name in siblings:
                 raise InputError(f"{quoted(name)} is a folder or a pipe, not a regular file.")
             hint = suggestion(path.name, siblings)
-        raise InputError(f"there is no file {quoted(name)} in {printable(str(folder))}.{hint}")
+        where = "" if path.is_absolute() or folder == Path() else f" in {printable(str(folder))}"
+        raise InputError(f"there is no file {quoted(name)}{where}.{hint}")
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:

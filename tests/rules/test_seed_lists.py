@@ -135,6 +135,7 @@ def test_an_argument_is_split_and_completed(text, urls):
     [
         ("seeds.txt", "there is no file"),
         ("lists/seeds.csv", "there is no file"),
+        ("/lists/seeds.csv", "there is no file '/lists/seeds.csv'."),
         ("news", "not a URL"),
         ("3.14", "not a URL"),
         ("htp://example.org", "not an http or https URL"),
