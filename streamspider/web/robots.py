@@ -26,17 +26,9 @@ _LINE = re.compile(
     re.IGNORECASE,
 )
 _AGENT = re.compile(rb"\*(?!\S)|[a-z_-]+")
-_PRODUCT = re.compile(r"\s*([^\s/(;,]*)")
 _SECONDS = re.compile(rb"(\d++\.?\d*+|\.\d++)\s*+(?:s|secs?|seconds?)?")
 _HIGH_ESCAPE = re.compile(r"%([89A-Fa-f][0-9A-Fa-f])")
 _CONTROL = re.compile(r"[\x00-\x20\x7f]")
-
-
-def product_token(agent: str) -> str:
-    """The name by which rules address an agent: `lab2bot` for "Lab2Bot/1.0 (+https://…)"."""
-    product = _PRODUCT.match(agent)
-    assert product
-    return product[1].lower()
 
 
 @dataclass
@@ -50,7 +42,7 @@ class Robots:
 
     def __init__(self, body: bytes, token: str = "streamspider") -> None:
         self.sitemaps: list[str] = []
-        group = self._read(_lines(body), product_token(token).encode())
+        group = self._read(_lines(body), token.lower().encode())
         self.crawl_delay = min(group.delay, MAX_CRAWL_DELAY)
         rules = [
             f"{kind}: {pattern}"
@@ -95,7 +87,9 @@ class Robots:
                 if after_rule or after_delay:
                     delayed = set()
                 after_rule = after_delay = False
-                if name := _group_named(value, token):
+                agent = _AGENT.match(value.lower())
+                name = agent[0] if agent else b""
+                if name in (token, b"*"):
                     groups.setdefault(name, _Group())
                     ruled.add(name)
                     delayed.add(name)
@@ -112,15 +106,6 @@ class Robots:
                 for name in ruled if value else ():
                     groups[name].rules.append((kind, value))
         return groups.get(token) or groups.get(b"*") or _Group()
-
-
-def _group_named(agent: bytes, token: bytes) -> bytes | None:
-    """`token` or `*`, if a User-agent line names one of them."""
-    # RFC 9309 ends a name at its first digit, but many real crawlers have one in theirs.
-    if product_token(_as_text(agent)).encode() == token:
-        return token
-    name = _AGENT.match(agent.lower())
-    return name[0] if name and name[0] in (token, b"*") else None
 
 
 def _lines(body: bytes) -> list[bytes]:

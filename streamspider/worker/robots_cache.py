@@ -1,12 +1,16 @@
 """Parsed robots.txt files, by the version that each claim names."""
 
+import logging
+import re
 from collections import OrderedDict
 from collections.abc import Sequence
 
 from xxhash import xxh3_64_digest
 
 from streamspider.frontier.partition import Partition
-from streamspider.web.robots import Robots, product_token
+from streamspider.web.robots import Robots
+
+logger = logging.getLogger(__name__)
 
 PRIVATE = b"private"  # in place of a version: the origin's address may not be connected to
 _MOST_BYTES = 3 * 2**20  # of text; parsed, it takes some ten times as much
@@ -17,9 +21,23 @@ def version_of(body: bytes) -> bytes:
     return xxh3_64_digest(body) if body else b""
 
 
+def _token_of(agent: str) -> str:
+    """Cut as a name in robots.txt is cut, so that a group which names the agent in full applies."""
+    name = re.split(r"[\s/(;,]", agent.strip().lower())[0]
+    token = re.split(r"[^a-z_-]", name)[0] or "streamspider"
+    if token != name:
+        logger.warning(
+            "ROBOTSTXT_USER_AGENT: a token has only letters, '_' and '-', so robots.txt and robots "
+            "tags are read for %r, not %r.",
+            token,
+            name,
+        )
+    return token
+
+
 class RobotsCache:
-    def __init__(self, token: str) -> None:
-        self.token = product_token(token)
+    def __init__(self, agent: str) -> None:
+        self.token = _token_of(agent)
         self._without_text = {b"": Robots(b""), PRIVATE: None}
         self._parsed: OrderedDict[bytes, tuple[Robots, int]] = OrderedDict()
         self._bytes = 0

@@ -38,21 +38,6 @@ def test_rules_are_matched_by_rfc_9309(text, allowed, refused):
     assert not robots.allows("http://h" + refused)
 
 
-@pytest.mark.parametrize(
-    ("token", "named"),
-    [
-        ("lab2bot", "Lab2Bot"),
-        ("360Spider", "360spider/1.0"),
-        ("example.org_bot", "example.org_bot"),
-        ("LabBot/1.0 (+https://example.org/bot)", "labbot"),
-    ],
-)
-def test_a_token_may_have_digits_dots_or_a_version(token, named):
-    text = f"User-agent: lab\nUser-agent: *\nDisallow: /a\nUser-agent: {named}\nDisallow: /b"
-    robots = Robots(text.encode(), token)
-    assert robots.allows("http://h/a") and not robots.allows("http://h/b")
-
-
 def test_a_rule_saved_in_gbk_covers_both_spellings():
     robots = Robots("User-agent: *\nDisallow: /新闻".encode("gbk"))
     assert not robots.allows("http://h/%D0%C2%CE%C5")
