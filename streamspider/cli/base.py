@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import io
+import re
 import sys
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -50,7 +51,8 @@ class Invocation:
         if self.as_json:
             import orjson
 
-            click.echo(orjson.dumps(result))
+            # JSON leaves the second block of control characters as it is.
+            click.echo(re.sub(rb"\xc2([\x80-\x9f])", _json_escape, orjson.dumps(result)))
         else:
             for line in lines:
                 click.echo(safe(line))
@@ -100,3 +102,7 @@ def tell(text: str) -> None:
     """Write to standard error, which `--json` leaves for people."""
     for line in text.split("\n"):
         click.echo(safe(line), err=True)
+
+
+def _json_escape(control: re.Match[bytes]) -> bytes:
+    return b"\\u%04x" % ord(control[1])

@@ -2,10 +2,12 @@
 
 import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.control.operating import Operator
 from tests.dashboard.serving import MARKUP, STREAMSPIDER, TOKEN, Dashboard
 from tests.support.servers import wait_until
 
@@ -155,9 +157,9 @@ def test_polling_keeps_what_is_being_typed(page, live):
     expect(page.get_by_label("URLs to add")).to_have_value("http://half")
 
 
-def test_markup_in_urls_errors_and_patterns_stays_text(page, live):
+def test_urls_errors_and_patterns_stay_text_on_the_page_and_in_the_terminal(page, live):
     site = live.sites[5]
-    site.serve("/odd", MARKUP)
+    site.serve("/odd", f"{MARKUP} \x1b[2J \x9b2J".encode())
     expect(add(page, site.url("/odd"))).to_have_text("1 queued")
     question = {"url": site.url("/odd")}
     wait_until(lambda: live.dashboard.json("/api/why", question)["error"], "the failure")
@@ -167,6 +169,30 @@ def test_markup_in_urls_errors_and_patterns_stays_text(page, live):
     expect(page.locator(".patterns")).to_contain_text(MARKUP)
     assert page.locator("main img").count() == 0
     assert page.evaluate("window.injected") is None
+    for words in (["failed"], ["why", site.url("/odd")], ["failed", "--json"]):
+        with ThreadPoolExecutor() as threads:  # Playwright has this thread's event loop.
+            shown = threads.submit(Operator(live.crawling), *words).result().stdout
+        assert shown.count("2J") == 2
+        assert shown.replace("\n", "").isprintable()
+
+
+def test_what_is_said_of_workers_proxies_and_domains_stays_text(page):
+    def with_markup(route):
+        answer = route.fetch().json()
+        if isinstance(answer, list):
+            answer[0]["error"] = MARKUP
+        else:
+            proxy = {"name": MARKUP, "state": "dead", "requests": 3, "failures": 2}
+            answer["status"] |= {"proxies": [proxy], "waiting": MARKUP}
+            answer["status"]["workers"][0]["trouble"] = MARKUP
+        route.fulfill(json=answer)
+
+    page.get_by_label("Search domains").fill("")
+    page.route(re.compile("api/(overview|sites)"), with_markup)
+    for panel in ("#proxies", "#workers", "#sites"):
+        expect(page.locator(panel)).to_contain_text(MARKUP)
+    page.unroute_all(behavior="wait")
+    assert page.locator("img[onerror]").count() == 0
 
 
 def test_it_fits_a_phone(page):
