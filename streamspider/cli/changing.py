@@ -14,6 +14,7 @@ from streamspider.cli.base import FAILED, Group, Invocation, safe, shared_option
 
 if TYPE_CHECKING:
     from streamspider.control import Control
+    from streamspider.rules import Seeds
 
 
 @click.command()
@@ -172,18 +173,26 @@ def import_(call: Invocation, file: Path) -> None:
 
 
 @contextmanager
-def _with_standard_input(sources: Sequence[str]) -> Iterator[Sequence[str]]:
-    """With a file in place of "-", since a list is read more than once."""
+def _with_standard_input(sources: Sequence[str]) -> Iterator[Sequence[str] | Seeds]:
+    """With a copy of standard input in place of "-", since a list is read more than once."""
     if "-" not in sources:
         yield sources
         return
     import shutil
     import tempfile
 
-    with tempfile.TemporaryDirectory() as folder:
-        with (file := Path(folder, "stdin")).open("wb") as copy:
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        yield [str(file) if source == "-" else source for source in sources]
+    from streamspider.rules.seeds import Seeds, argument_sources
+    from streamspider.rules.text_file import TextFile
+
+    others = [source for source in sources if source != "-"]
+    listed = argument_sources(others) if others else []
+    with tempfile.NamedTemporaryFile() as copy:
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+        copy.flush()
+        seeds = Seeds([TextFile(Path(copy.name), "standard input"), *listed])
+        for _ in seeds:  # A pass finds its faults, before anything is queued.
+            pass
+        yield seeds
 
 
 def _is_confirmed(question: str) -> bool:

@@ -111,7 +111,8 @@ def test_the_api_takes_times_and_durations_as_python_gives_them(news, crawl):
 
 def test_urls_can_be_piped_in(news, operator):
     assert "3 queued" in operator("add", "-", SEED + "c", typed=f"{SEED}a\n{SEED}新闻\n").stdout
-    assert "stdin holds no URL" in operator("add", "-", typed="", status=2).stderr
+    assert "input, line 2" in operator("add", "-", typed=f"{SEED}\nftp://a.example/\n").stderr
+    assert "input holds no URL" in operator("add", "-", typed="", status=2).stderr
 
 
 def test_pausing_a_suffix_says_that_its_domains_go_on(news, operator):
