@@ -202,6 +202,9 @@ class _Reader:
             # The address of "page 7" is no less its number for being written out.
             serial = self.serial if self.numbered and self.serial else ""
             lines = lines.replace(self.target, f" {serial} ")
+        if self.serial:
+            # In a gallery's title this is the page's number, and no count of things.
+            lines = lines.replace(f"({self.serial})", f" {self.serial} ")
         for echo in self.long_echoes:
             lines = lines.replace(echo, " ")
         for line in TOKEN.sub(" ", _FLEETING.sub(" ", lines)).split("\n"):
