@@ -156,3 +156,11 @@ def test_a_dead_site_costs_a_few_probes_ever_further_apart(web):
     assert 4 <= len(probes) <= 12
     gaps = [b.start - a.start for a, b in itertools.pairwise(probes[2:-1])]
     assert all(gap >= 0.1 * 2**number for number, gap in enumerate(gaps[:3]))
+
+
+def test_the_next_run_neither_breaks_a_long_pause_nor_waits_for_it(crawl, site):
+    site.page("/", "/busy", "/a")
+    site.serve("/busy", status=429, headers={"Retry-After": 7200})
+    logs = [crawl(seeds=site.url()).log for _ in range(2)]
+    assert site.page_requests == ["/", "/busy"]
+    assert all("Left for the next run" in log for log in logs)

@@ -8,7 +8,9 @@ for i = 1, #scan[2], of_hosts and 1 or 2 do
   local name = scan[2][i]
   if args.set == 'parked' then
     local origin = origin_named(name)
-    if origin.hold then origin.hold = now end
+    -- It stays parked through a long pause that its domain asked for.
+    local pause_ends = origin.domain and site_named(origin.domain).hold or 0
+    if origin.hold and pause_ends <= now + limits_of(0).give_up then origin.hold = now end
     reconsider(name)
   else
     sites_to_wake[name] = true
