@@ -12,10 +12,10 @@ from urllib.parse import quote
 from streamspider.errors import InputError, ServerError
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.frontier import MAX_PARTITIONS
+from streamspider.rules.messages import located
+from streamspider.rules.values import parse_table
 from streamspider.servers.embedded import EmbeddedServer
 
-# scrapy-redis hands REDIS_PARAMS to a blocking client, where these make sense. Here they do not.
-_IGNORED_PARAMS = ("redis_cls", "decode_responses", "encoding", "retry", "retry_on_timeout")
 _ADDRESS_PARAMS = ("url", "host", "port", "db", "ssl", "unix_socket_path")
 
 
@@ -37,25 +37,30 @@ class Deployment:
             return str(setting(name) or "").strip()
 
         def number(name: str, most: int) -> int | None:
-            if not (value := text(name)):
-                return None
-            if not (value.isdecimal() and 1 <= int(value) <= most):
-                raise InputError(f"{name} must be a whole number from 1 to {most:,}: {value!r}")
-            return int(value)
+            return _whole_number(name, text(name), 1, most) if text(name) else None
 
-        params = dict(setting("REDIS_PARAMS") or {})
+        def folder(name: str) -> Path | None:
+            try:
+                return Path(text(name)).expanduser() if text(name) else None
+            except RuntimeError:
+                raise InputError(f"{name} names no user's home: {text(name)!r}") from None
+
+        with located("REDIS_PARAMS"):
+            params = dict(parse_table(setting("REDIS_PARAMS") or {}, '{"socket_timeout": 30}'))
         address = {key: params.pop(key) for key in _ADDRESS_PARAMS if key in params}
         for key in ("url", "host", "port", "db"):
             address[key] = text(f"REDIS_{key.upper()}") or address.get(key)
+        redis_url = _redis_url(address) if params or any(address.values()) else None
+        if address["db"]:
+            params["db"] = _whole_number("REDIS_DB", address["db"], 0, 2**31)
         servers = setting("STREAMSPIDER_DNS_SERVERS") or ()
-        pages_dir = text("STREAMSPIDER_PAGES_DIR")
         return cls(
-            redis_url=_redis_url(address, bool(params)),
-            redis_params={k: v for k, v in params.items() if k not in _IGNORED_PARAMS},
+            redis_url=redis_url,
+            redis_params=params,
             rabbitmq_url=text("RABBITMQ_URL") or None,
             rabbitmq_queue=text("RABBITMQ_QUEUE") or "streamspider.pages",
-            data_dir=Path(text("STREAMSPIDER_DATA_DIR") or "data").expanduser(),
-            pages_dir=Path(pages_dir).expanduser() if pages_dir else None,
+            data_dir=folder("STREAMSPIDER_DATA_DIR") or Path("data"),
+            pages_dir=folder("STREAMSPIDER_PAGES_DIR"),
             file_size=number("STREAMSPIDER_FILE_SIZE", 2**40) or 256 * 2**20,
             partitions=number("STREAMSPIDER_PARTITIONS", MAX_PARTITIONS),
             dns_servers=tuple(
@@ -98,15 +103,22 @@ class Redis:
                 await asyncio.to_thread(self.embedded.attach)
 
 
-def _redis_url(address: dict[str, Any], has_params: bool) -> str | None:
-    """One URL for scrapy-redis's ways of naming a server; None if none is used."""
-    if address["url"]:
-        return str(address["url"])
-    if not (has_params or any(address.values())):
-        return None
-    database = address["db"] or 0
+def _redis_url(address: dict[str, Any]) -> str:
+    """One URL for scrapy-redis's ways of naming a server."""
+    if url := str(address["url"] or ""):
+        return url.replace("redis://", "rediss://", 1) if address.get("ssl") else url
     if path := address.get("unix_socket_path"):
-        return f"unix://{quote(str(path))}?db={database}"
-    host = address["host"] or "localhost"
+        return f"unix://{quote(str(path))}?db={address['db'] or 0}"
+    host = str(address["host"] or "localhost").strip("[]")
+    if host.count(":") == 1 or "/" in host or "@" in host:
+        raise InputError("REDIS_HOST takes only a name or an address. Set REDIS_URL instead.")
+    port = _whole_number("REDIS_PORT", address["port"] or 6379, 1, 65535)
     scheme = "rediss" if address.get("ssl") else "redis"
-    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{address['port'] or 6379}/{database}"
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}/{address['db'] or 0}"
+
+
+def _whole_number(name: str, value: object, least: int, most: int) -> int:
+    text = str(value)
+    if not (text.isdecimal() and least <= int(text) <= most):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}: {text!r}")
+    return int(text)

@@ -34,7 +34,6 @@ logger = logging.getLogger(__name__)
 
 _POLL = 0.25
 _SHOWN = 200
-_ADDRESS_SETTINGS = ("REDIS_URL", "REDIS_HOST", "REDIS_PORT", "REDIS_DB", "REDIS_PARAMS")
 
 
 def request_from_data(data: bytes, encoding: str) -> Request:
@@ -123,7 +122,7 @@ class ProjectStartUrls(StartUrls):
         """Its idle handler stays, for MAX_IDLE_TIME_BEFORE_CLOSE, but finds nothing to pop."""
         spider.fetch_data, spider.count_size = lambda *_: [], self._note_activity
         spider.spider_idle_start_time = int(time.time())
-        if not any(self._scheduler.crawler.settings[name] for name in _ADDRESS_SETTINGS):
+        if self._worker.redis.embedded:
             spider.server = Redis.from_url(self._worker.redis.url)
             logger.warning(
                 "No Redis is set, so this spider uses a private server, not localhost:6379. Give "

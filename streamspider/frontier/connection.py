@@ -1,6 +1,6 @@
 """The way to Redis: one server, or the masters of a cluster."""
 
-import re
+import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -8,15 +8,14 @@ from typing import Any
 
 import msgpack
 from redis.asyncio import ConnectionPool, Redis
-from redis.asyncio.connection import parse_url
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
 from redis.crc import key_slot
 from redis.exceptions import NoScriptError, RedisError, ResponseError
 
-from streamspider.errors import InputError, ServerError
+from streamspider.errors import ServerError
+from streamspider.frontier.redis_url import client_options, redact
 from streamspider.frontier.scripts import Script, script
 
+_CALLS_AT_ONCE = 64  # to one server; each takes a connection, and so an open file
 _REPLICA_CHECK_SECONDS = 5
 _REPLICA_WAIT_MILLISECONDS = 1000
 
@@ -25,24 +24,25 @@ class Outage(ServerError):
     """Redis did not carry a call out, or its reply was lost."""
 
 
-def redact(url: str) -> str:
-    url = re.sub(r"(?<=://).*@", "", url) if "://" in url else url.rpartition("@")[2]
-    return url.partition("?")[0]
-
-
 class Node:
     """One server. Nothing is retried here: a script that ran twice could hand a URL out twice."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.client = Redis.from_pool(ConnectionPool(**options))
+        self._turn = asyncio.Semaphore(_CALLS_AT_ONCE)
         self._replicas, self._replicas_checked = 0, float("-inf")
 
     async def run(self, lua: Script, prefix: str, arguments: bytes, replicated: bool) -> Any:
-        try:
-            return await self._evaluate(lua, prefix, arguments, replicated)
-        except NoScriptError:
-            await self.client.script_load(lua.source)
-            return await self._evaluate(lua, prefix, arguments, replicated)
+        async with self._turn:
+            try:
+                return await self._evaluate(lua, prefix, arguments, replicated)
+            except NoScriptError:
+                await self.client.script_load(lua.source)
+                return await self._evaluate(lua, prefix, arguments, replicated)
+
+    async def command(self, *words: Any) -> Any:
+        async with self._turn:
+            return await self.client.execute_command(*words)  # type: ignore[no-untyped-call]
 
     async def _evaluate(self, lua: Script, prefix: str, arguments: bytes, replicated: bool) -> Any:
         command = ("EVALSHA", lua.sha, 1, prefix, arguments)
@@ -79,21 +79,7 @@ class Connection:
 
     def __init__(self, url: str, params: Mapping[str, Any] | None = None) -> None:
         self.address = redact(url)
-        try:
-            parsed = parse_url(url)
-        except ValueError:
-            raise InputError(
-                f"REDIS_URL is not a Redis URL: {self.address!r}. Write it as "
-                "redis://[:PASSWORD@]HOST[:PORT][/DB], with special characters percent-encoded."
-            ) from None
-        self._options = {
-            "socket_timeout": 10,
-            "socket_connect_timeout": 5,
-            **(params or {}),
-            **parsed,
-            "protocol": 2,
-            "retry": Retry(NoBackoff(), 0),
-        }
+        self._options = client_options(url, params or {})
         self._first = Node(self._options)
         self._nodes: dict[tuple[str, int], Node] = {}
         self._ranges: list[tuple[int, int, Node]] = []
@@ -136,7 +122,7 @@ class Connection:
     async def command(self, name: str, key: str, *arguments: Any) -> Any:
         with self._translated():
             node = await self._node_for(key)
-            return await node.client.execute_command(name, key, *arguments)  # type: ignore[no-untyped-call]
+            return await node.command(name, key, *arguments)
 
     async def delete_matching(self, pattern: str) -> None:
         with self._translated():
@@ -210,16 +196,17 @@ class Connection:
         failure: Exception = RedisError("the cluster has no nodes")
         for address, node in [*self._nodes.items(), (None, self._first)]:
             try:
-                slots = await node.client.execute_command("CLUSTER", "SLOTS")  # type: ignore[no-untyped-call]
+                slots = await node.command("CLUSTER", "SLOTS")
             except (RedisError, OSError) as error:
                 failure = error
                 if address:
                     self._nodes[address] = self._nodes.pop(address)  # ask it last from now on
                 continue
-            self._ranges = [
-                (low, high, [self._node_at(host, port) for host, port, *_ in servers][0])  # noqa: RUF015
-                for low, high, *servers in slots
-            ]
+            self._ranges = []
+            for low, high, *servers in slots:
+                # Replicas are noted too, since they can be asked when their master is gone.
+                master, *_ = (self._node_at(*server[:2]) for server in servers)
+                self._ranges.append((low, high, master))
             self._routes, self._stale = {}, False
             return
         raise failure

@@ -1,0 +1,75 @@
+"""Naming a Redis, and calling it."""
+
+import asyncio
+
+import pytest
+
+from streamspider.deployment import Deployment
+from streamspider.errors import InputError
+from streamspider.frontier.connection import Connection
+from streamspider.frontier.redis_url import client_options
+
+URL = "redis://127.0.0.1:1"
+
+
+def options_for(**settings):
+    deployment = Deployment.read(settings.get)
+    return client_options(deployment.redis_url, deployment.redis_params)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"REDIS_URL": URL, "REDIS_DB": "2"}, {"db": 2}),
+        ({"REDIS_URL": f"{URL}/3", "REDIS_DB": "2", "REDIS_PORT": "tcp://a:1"}, {"db": 3}),
+        ({"REDIS_URL": "redis://:p%40%2F@127.0.0.1:1/"}, {"password": "p@/", "port": 1}),
+        ({"REDIS_URL": f"{URL}?password=a@b&decode_responses=True"}, {"decode_responses": None}),
+        ({"REDIS_HOST": "::1", "REDIS_PARAMS": '{"port": 1}'}, {"host": "::1", "port": 1}),
+        ({"REDIS_PARAMS": {"unix_socket_path": "/a b", "db": 1}}, {"path": "/a b", "db": 1}),
+        ({"REDIS_PARAMS": {"ssl": False, "ssl_cert_reqs": "none"}}, {"ssl_cert_reqs": None}),
+        (
+            {"REDIS_URL": URL, "REDIS_PARAMS": {"ssl": True, "ssl_cert_reqs": "none"}},
+            {"ssl_cert_reqs": "none"},
+        ),
+    ],
+)
+def test_scrapy_rediss_settings_name_the_server_that_they_do_there(settings, expected):
+    options = options_for(**settings)
+    assert {name: options.get(name) for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"REDIS_URL": "redis://:a@hidden/b@127.0.0.1:1"}, "percent-encoded"),
+        ({"REDIS_URL": "redis://:a@hidden?b@127.0.0.1:1"}, "percent-encoded"),
+        ({"REDIS_URL": "redis://:a@hidden#b@127.0.0.1:1"}, "percent-encoded"),
+        ({"REDIS_URL": f"{URL}/news"}, "not a Redis URL"),
+        ({"REDIS_URL": f"{URL}?passwd=hidden"}, "no option 'passwd'"),
+        ({"REDIS_URL": f"{URL}?ssl_ca_certs=ca.pem"}, "starts with rediss://"),
+        ({"REDIS_URL": "rediss://127.0.0.1:1?ssl_ca_certs=none.pem"}, "cannot be read: none.pem"),
+        ({"REDIS_PARAMS": {"passwd": "hidden"}}, "no option 'passwd'"),
+        ({"REDIS_PARAMS": "hidden"}, "REDIS_PARAMS: expected a table"),
+        ({"REDIS_HOST": "127.0.0.1:1"}, "REDIS_HOST takes only"),
+        ({"REDIS_PORT": "tcp://127.0.0.1:1"}, "REDIS_PORT must be"),
+        ({"REDIS_DB": "news"}, "REDIS_DB must be"),
+        ({"STREAMSPIDER_DATA_DIR": "~no-such-user/data"}, "no user's home"),
+    ],
+)
+def test_a_wrong_setting_is_named_without_its_password(settings, problem):
+    with pytest.raises(InputError, match=problem) as caught:
+        options_for(**settings)
+    assert "hidden" not in str(caught.value)
+
+
+def test_many_calls_at_once_are_no_outage(server, client):
+    async def call():
+        connection = Connection(server.url, {"max_connections": 2})
+        try:
+            await asyncio.gather(*(connection.command("INCR", "calls") for _ in range(300)))
+            return len(client.client_list())
+        finally:
+            await connection.close()
+
+    assert asyncio.run(call()) < 100
+    assert client.get("calls") == b"300"
