@@ -32,9 +32,9 @@ def writing(path: Path, header: dict[str, Any]) -> Iterator[Callable[[str, list[
     def write(kind: str, rows: list[Any]) -> None:
         stream.write(msgpack.packb((kind, rows)))
 
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} exists, and is not a plain file. Name a file to export to.")
     try:
+        if path.exists() and not _may_be_replaced(path):
+            raise InputError(f"{path} exists, and is no earlier export. Name a new file.")
         descriptor, temporary = tempfile.mkstemp(".part", ".export-", path.parent)
         try:
             with os.fdopen(descriptor, "wb") as file:
@@ -55,6 +55,8 @@ def read(path: Path) -> Iterator[Any]:
     """Yield the header, then each kind with its rows. Damage is found by the end at the latest."""
     damaged = InputError(f"{path} is cut short or damaged. Copy it, or export the crawl, again.")
     try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a plain file. An import reads its file twice.")
         with path.open("rb") as file, gzip.open(file) as stream:
             if file.peek(2)[:2] != b"\x1f\x8b" or stream.read(len(_START)) != _START:
                 raise InputError(f"{path} was not made by `streamspider export`.")
@@ -77,3 +79,13 @@ def read(path: Path) -> Iterator[Any]:
         raise damaged from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _may_be_replaced(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with gzip.open(path) as stream:
+            return stream.read(len(_START)) in (_START, b"")
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        return False

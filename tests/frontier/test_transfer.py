@@ -1,6 +1,7 @@
 """Export and import."""
 
 import gzip
+import os
 from dataclasses import replace
 
 import msgpack
@@ -164,3 +165,22 @@ def test_what_a_killed_import_left_is_not_a_crawl_and_is_replaced(driver, file, 
     assert not client.exists("ss:{copy:7:0}:state")
     assert driver.run(crawl_names(driver.connection)) == ["copy", "test"]
     assert driver.join("copy").drain() == ["http://a.com/"]
+
+
+def test_an_export_replaces_only_an_export(driver, file):
+    driver.create()
+    for precious in (b'seeds = ["https://example.org/"]', gzip.compress(b"pages")):
+        file.write_bytes(precious)
+        with pytest.raises(InputError, match="no earlier export"):
+            driver.run(export_crawl(driver.frontier, file))
+        assert file.read_bytes() == precious
+    file.write_bytes(b"")
+    for _ in range(2):
+        driver.run(export_crawl(driver.frontier, file))
+    assert next(archive.read(file))["format"]
+
+
+def test_a_pipe_is_not_imported(file):
+    os.mkfifo(file)
+    with pytest.raises(InputError, match="not a plain file"):
+        next(archive.read(file))
