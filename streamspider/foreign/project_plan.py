@@ -17,14 +17,18 @@ from streamspider.rules.crawl_keys import safe_name
 from streamspider.rules.draft import from_file, path_text
 from streamspider.rules.messages import located
 from streamspider.rules.model import pattern_rule
+from streamspider.rules.values import integer_in, parse_table
 from streamspider.worker.worker import Options
 
 logger = logging.getLogger(__name__)
 
 _MOST_ROBOTS_RETRIES = 10
+_MOST_PARALLELISM = 10_000
 
 
 def project_plan(spider: Spider, settings: BaseSettings) -> Plan:
+    """Raises an `InputError` for any wrong setting, since nothing has been stored yet."""
+    start_backlog(settings)
     with located("DOWNLOAD_DELAY or CONCURRENT_REQUESTS_PER_DOMAIN"):
         rules = Rules.for_spider(
             spider.name,
@@ -70,6 +74,11 @@ def project_options(settings: BaseSettings, concurrency: int) -> Options:
     )
 
 
+def start_backlog(settings: BaseSettings) -> int:
+    with located("STREAMSPIDER_START_BACKLOG"):
+        return int(integer_in(1, 2**53)(settings.get("STREAMSPIDER_START_BACKLOG", 100_000)))
+
+
 def filters_duplicates(settings: BaseSettings) -> bool:
     dupefilter = load_object(settings["DUPEFILTER_CLASS"])
     if dupefilter not in (BaseDupeFilter, RFPDupeFilter, RedisDupeFilter):
@@ -88,14 +97,15 @@ def _parallelism(settings: BaseSettings) -> int:
     if settings.getbool("AUTOTHROTTLE_ENABLED") and target > 0:
         most = min(most, target)
         logger.info("In place of AutoThrottle, a host has at most %d request(s) open.", most)
-    return most
+    return min(most, _MOST_PARALLELISM)
 
 
 def _with_slots(rules: Rules, slots: dict[str, dict[str, float]]) -> Rules:
     policy, patterns = rules.default.policy, []
     for host, slot in slots.items():
-        keys = {"parallelism": slot.get("concurrency"), "delay": slot.get("delay")}
         with located(f"DOWNLOAD_SLOTS[{host!r}]"):
+            given = parse_table(slot, '{"concurrency": 2, "delay": 1}')
+            keys = {"parallelism": given.get("concurrency"), "delay": given.get("delay")}
             own = parse_policy_keys({k: v for k, v in keys.items() if v is not None})
         pattern = rf"https?://{re.escape(host.lower())}(:\d+)?/.*"
         patterns.append(pattern_rule(pattern, False, own, policy))

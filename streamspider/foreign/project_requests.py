@@ -120,6 +120,7 @@ class ProjectRequests:
         progress, offerer = self._progress.get(parent) if parent else None, self._worker.offerer
         key = self._key(request, progress.children if progress else self._source)
         book, depth = self._worker.frontier.book, request.meta.get("depth", 0)
+        depth = max(depth, 0) if isinstance(depth, int) else 0  # a spider may put anything there
         try:
             offer = request_offer(book, self._scheduler.spider, request, key, depth, run=self.run)
         except Unstorable as error:

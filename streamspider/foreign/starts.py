@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 
+from streamspider.foreign.project_plan import start_backlog
 from streamspider.foreign.project_requests import ProjectRequests
 from streamspider.foreign.stored_requests import Occurrences
 from streamspider.frontier.census import take_census
@@ -24,7 +25,7 @@ async def queue_starts(
     start: AsyncIterator[Any], scheduler: "Scheduler", requests: ProjectRequests
 ) -> AsyncIterator[Any]:
     """Queues the requests, no faster than they are crawled, and yields the items."""
-    backlog = max(scheduler.crawler.settings.getint("STREAMSPIDER_START_BACKLOG", 100_000), 1)
+    backlog = start_backlog(scheduler.crawler.settings)
     source, count = Occurrences(b"start"), 0
     try:
         async for output in start:

@@ -18,13 +18,14 @@ import attrs
 import msgpack
 from scrapy import Item, Request, Spider
 from scrapy.http import Headers
+from scrapy.link import Link
 
 from streamspider.errors import StreamSpiderError
 
 _PLAIN = (type(None), bool, float, str, bytes)
 _SEQUENCES = {kind.__name__: kind for kind in (tuple, set, frozenset, bytearray)}
 _MAPPINGS = {kind.__name__: kind for kind in (OrderedDict, Counter, Headers)}
-_FACTORIES = {kind.__name__: kind for kind in (list, dict, set, int, float, str)}
+_FACTORIES = {kind.__name__: kind for kind in (list, dict, set, int, float, str, bool, Counter)}
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "int": int,
     "Decimal": Decimal,
@@ -60,7 +61,7 @@ def unpack(packed: bytes, spider: Spider) -> Any:
         raise Unstorable(f"this worker's code does not fit it: {error!r}") from error
 
 
-def request_fields(request: Request) -> dict[str, Any]:
+def _request_fields(request: Request) -> dict[str, Any]:
     """What its class must be called with. A subclass may have other defaults, so it gets all."""
     fields = {name: getattr(request, name) for name in request.attributes}
     if type(request) is Request:
@@ -114,6 +115,8 @@ def _flatten(value: Any, spider: Spider, where: str) -> Any:
         return _tagged(name, value.isoformat(), getattr(value.tzinfo, "key", None))
     if kind is timedelta:
         return _tagged(name, value.days, value.seconds, value.microseconds)
+    if kind is Link:
+        return _tagged(name, each((value.url, value.text, value.fragment, value.nofollow)))
     if isinstance(value, PurePath):
         return _tagged("Path", str(value))
     if isinstance(value, Enum):
@@ -121,7 +124,7 @@ def _flatten(value: Any, spider: Spider, where: str) -> Any:
     if isinstance(value, str):
         return str.__str__(value)  # lxml's results are of a subclass
     if isinstance(value, Request):
-        return instance("Request", request_fields(value))
+        return instance("Request", _request_fields(value))
     if isinstance(value, Item):
         return _tagged("Item", _name_of(kind, where), items(value.items()))
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
@@ -130,7 +133,7 @@ def _flatten(value: Any, spider: Spider, where: str) -> Any:
         fields = attrs.fields(kind) if attrs.has(kind) else dataclasses.fields(kind)
         names = (field.name for field in fields if hasattr(value, field.name))
         return instance("record", {name: getattr(value, name) for name in names})
-    if callable(value):
+    if callable(value) and not isinstance(value, type):
         return _tagged("method", _method_name(value, spider, where))
     raise Unstorable(
         f"{where} is a {kind.__module__}.{kind.__qualname__}, which cannot be sent to another "
@@ -152,6 +155,8 @@ def _build(tag: str, parts: list[Any], spider: Spider) -> Any:
             return moment.astimezone(ZoneInfo(parts[1])) if parts[1] else moment
         case "timedelta":
             return timedelta(*parts)
+        case "Link":
+            return Link(*first)
         case "Path":
             return Path(first)
         case "method":

@@ -12,6 +12,7 @@ import msgpack
 import pytest
 from scrapy import Request, Selector, Spider
 from scrapy.http import JsonRequest
+from scrapy.link import Link
 
 from streamspider.foreign.stored_requests import Occurrences
 from streamspider.foreign.values import Unstorable, pack, unpack
@@ -45,6 +46,7 @@ SPIDER = Shop()
             bytearray(b"x"),
         ],
         [Product(name=("茶",)), Shelf(Shelf(1)), HTTPStatus.OK, urlsplit("http://a.test/")],
+        [Link("http://a.test/", "茶", "top", nofollow=True), defaultdict(Counter)],
     ],
 )
 def test_values_come_back_with_their_types(value):
@@ -69,6 +71,7 @@ def test_what_cannot_be_stored_is_named():
         (Selector(text="a"), r"cb_kwargs\['x'\] is a scrapy.selector"),
         (Local(), r"cb_kwargs\['x'\] is a .*Local, a class that another worker cannot import"),
         (Shop().parse, "not a method of the spider"),
+        (Product, r"cb_kwargs\['x'\] is a .*, which cannot be sent"),
         (loop, "contains itself"),
     ]:
         with pytest.raises(Unstorable, match=problem):

@@ -87,6 +87,7 @@ class Oddities(Spider):
         for _ in range(2):
             yield self.ask("/twice", dont_filter=True)
         yield Request(f"{SITE}/hub", self.hub)
+        yield self.ask("/echo?depth", meta={"depth": "top"})
 
     def ask(self, path, **options):
         url = SITE + path if path.startswith("/") else path
