@@ -16,7 +16,7 @@ from tests.support.servers import RedisServer, wait_until
 from tests.support.site import Site
 
 DOMAINS, RUNS = 100_000, 5
-COMMANDS = ("--help", "status", "sites", "sites 777", "sites site", "why https://site777.example/")
+COMMANDS = ("--help", "status", "sites", "sites none", "sites site", "why https://site777.example/")
 
 
 def children_cpu():

@@ -43,7 +43,7 @@ async def explain(frontier: Frontier, text: str) -> Why:
         url,
         "unknown",
         None,
-        rule.pattern or None if rule else None,
+        (rule.pattern or None) if rule else None,
         "",
         depth=facts.depth,
         last_fetch=max(facts.record.time, facts.failure.time if facts.failure else 0) or None,

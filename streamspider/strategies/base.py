@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from streamspider.rules import Focus
 
 LOWEST_SCORE = 2.0**-60
-HIGHEST_SCORE = 2.0**60
 
 
 @dataclass(frozen=True, slots=True)

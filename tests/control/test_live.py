@@ -142,6 +142,7 @@ def test_a_projects_failed_request_is_retried_whole_and_only_by_its_spider(site,
     with EmbeddedServer(crawl.data):
         run(site.url())
         assert operator.json("failed", "--retry")["queued"] == 1
+        assert operator.json("failed") == []
         assert "`scrapy crawl`" in operator.json("status")["waiting"]
         assert "`scrapy crawl`" in operator("crawl", status=2).stderr
         assert "cannot be looked up" in operator.json("why", site.url())["explanation"]
