@@ -136,8 +136,8 @@ def test_the_compose_services_crawl_together(deploy, site, crawl, tmp_path):
         wait_until(lambda: metrics() is not None or not dashboard.is_running, "the dashboard")
         assert dashboard.is_running, dashboard.log
         assert metrics().status_code == 401
-        token = secrets["STREAMSPIDER_DASHBOARD_TOKEN"]
-        assert 'crawl="news"' in metrics(Authorization=f"Bearer {token}").text
+        bearer = f"Bearer {secrets['STREAMSPIDER_DASHBOARD_TOKEN']}"
+        wait_until(lambda: 'crawl="news"' in metrics(Authorization=bearer).text, "its next look")
         dashboard.stop()
 
 
