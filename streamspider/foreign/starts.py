@@ -36,6 +36,7 @@ async def queue_starts(
                 continue
             with requests.coming_from(source):
                 scheduler.crawler.engine.crawl(output)
+            scheduler.worker.can_start_over = False
             count += 1
             if count % min(_BATCH_SIZE, backlog):
                 await asyncio.sleep(0)

@@ -88,9 +88,8 @@ class Heartbeat:
             dispatcher.suspend()
             dispatcher.interrupt_all()
         elif pulse.version and (pulse.epoch != self.epoch or dispatcher.suspended):
-            logger.info("The crawl has been reset; starting from the seeds.")
-            self.epoch = pulse.epoch
             self._worker.start_over()
+            self.epoch = pulse.epoch
 
     def _share_with(self, peers: list[dict[str, Any]]) -> None:
         dispatcher = self._dispatcher

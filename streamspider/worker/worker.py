@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from streamspider.deployment import Deployment
+from streamspider.errors import ServerError
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.connection import Outage
 from streamspider.outputs import Exchange, Outputs
@@ -55,6 +56,7 @@ class Worker:
         self.publishes, self.published = options.publishes, 0
         self.had_peers = False
         self.is_starting = False  # while a spider may still yield start requests
+        self.can_start_over = True  # not once a spider has yielded any: it does so only once
         self.on_finished: Callable[[], None] = lambda: None
         self.on_fatal: Callable[[BaseException], None] = lambda error: None
         self.details: Callable[[], dict[str, Any]] = dict
@@ -144,6 +146,11 @@ class Worker:
 
     def start_over(self) -> None:
         """Forget what was learnt of a crawl that has been reset, and queue its seeds again."""
+        if not self.can_start_over:
+            raise ServerError(
+                "the crawl has been reset, or Redis has lost it. Run the spider again."
+            )
+        logger.info("The crawl has been reset, or Redis has lost it; starting from the seeds.")
         self._readers.start_over()
         self._seed()
         self.dispatcher.resume()

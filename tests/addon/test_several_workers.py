@@ -177,3 +177,16 @@ def test_scrapys_tools_run_without_the_frontier(project, site, words, expected):
     site.page("/")
     assert expected in project.scrapy(*words.replace("URL", site.url()).split()).wait().log
     assert not project.data.exists()
+
+
+def test_a_run_that_redis_has_lost_does_not_pass_for_finished(project, site, redis):
+    paths = site.tree(6)
+    gate = hold(site, paths[1])
+    worker = project.worker("links")
+    wait_until(lambda: len(project.items_of(worker)) == 4, "all but the held page")
+    redis.flushall()
+    worker.await_log("Run the spider again")
+    gate.set()
+    worker.wait(1)
+    again = project.worker("links").wait()
+    assert set(paths_of(project.items_of(worker, again))) == set(paths[1:])
