@@ -5,7 +5,7 @@ import re
 import warnings
 from typing import NamedTuple
 
-from streamspider.web.document import parse, parse_tree
+from streamspider.web.document import parse, parse_tree, without_furniture
 
 logger = logging.getLogger(__name__)
 # It warns of every page that has no text.
@@ -66,8 +66,8 @@ def language_of(text: str) -> str | None:
 def _main_text(html: str, url: str) -> str | None:
     import trafilatura
 
-    # Written out again from a browser's tree: well formed, and with hostile markup tamed.
-    tidy = parse_tree(html).html or ""
+    # trafilatura falls back on all the text there is when a story is short.
+    tidy = without_furniture(html)
     if tidy.count("<") > MAX_EXTRACTED_TAGS:
         return None
     try:

@@ -105,6 +105,14 @@ def parse_tree(html: str) -> LexborHTMLParser:
     return _build_tree(tame(html.encode("utf-8", "replace")))
 
 
+def without_furniture(html: str) -> str:
+    """The page written out again from a browser's tree, less its navigation, asides and such."""
+    tree = parse_tree(html)
+    if tree.body:
+        _prune(tree, tree.body, {*_FURNITURE, "main", "role"})
+    return tree.html or ""
+
+
 def parse(
     body: bytes,
     url: str,
@@ -191,6 +199,11 @@ def _take_text(tree: LexborHTMLParser, hints: set[str]) -> str:
     body = tree.body
     if body is None:
         return ""
+    _prune(tree, body, hints)
+    return body.text(separator="\n", strip=True, skip_empty=True).strip()
+
+
+def _prune(tree: LexborHTMLParser, body: LexborNode, hints: set[str]) -> None:
     selectors = [selector for selector in (*_UNSEEN, *_FURNITURE) if selector in hints]
     unwanted = body.css(", ".join(selectors)) if selectors else []
     mains = tree.tags("main") if "main" in hints else []
@@ -215,7 +228,6 @@ def _take_text(tree: LexborHTMLParser, hints: set[str]) -> str:
     for node in unwanted:
         if node.mem_id not in kept:
             node.decompose(recursive=False)
-    return body.text(separator="\n", strip=True, skip_empty=True).strip()
 
 
 def _digest(title: str, text: str) -> bytes:

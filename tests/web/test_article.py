@@ -30,3 +30,12 @@ def test_an_empty_page_gives_an_empty_article():
 @pytest.mark.parametrize("depth", [3000, 50_000])
 def test_a_hostile_page_still_gives_its_text(depth):
     assert "deep" in extract("<div>" * depth + "deep \ud800", "http://h/").text
+
+
+@pytest.mark.parametrize("story", ["<div>Trains run late.</div>", "<p>Trains run late.</p>"])
+def test_a_short_story_comes_without_the_furniture(story):
+    html = (
+        "<title>News</title><nav><a href=/>Home</a> <p>Sport and weather</p></nav>"
+        f"{story}<aside><p>Buy our hats</p></aside><footer>All rights reserved</footer>"
+    )
+    assert extract(html, "https://example.org/").text == "Trains run late."
