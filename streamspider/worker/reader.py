@@ -78,6 +78,8 @@ class Reader:
             return self._unchanged(task, fetched)
         elif status in (404, 410) and task.record.is_page:
             return self._vanish(task, fetched, Reason.GONE, "gone")
+        elif status in (404, 410) and task.record.reason == Reason.GONE:
+            finish_visit(task, Reason.GONE, task.record, again=False)
         else:
             wait, error = _retry_wait(task, fetched), describe_status(status)
             await self._fail(task, Reason.HTTP_ERROR, error, is_transient(status), wait)

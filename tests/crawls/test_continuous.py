@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from tests.control.operating import Operator
 from tests.support.servers import wait_until
 from tests.support.site import Answer, html, prose
 from tests.support.stage import Stage
@@ -185,6 +186,9 @@ def test_a_revisit_is_conditional(live):
 def test_a_deleted_page_is_gone_once(live):
     live["events"].await_request("/deleted", 3)
     assert events(live, "events", "/deleted", "gone") == ["new", "gone"]
+    operator, url = Operator(live.crawl), live["events"].url("/deleted")
+    wait_until(lambda: "no revisit" in operator.json("why", url)["explanation"], "the last visit")
+    assert operator.verdict(url) == ("done", "gone")
 
 
 def test_a_page_that_comes_back_is_new_again(live):
