@@ -126,6 +126,8 @@ def _explain(error: BaseException) -> str:
         return "the virtual host does not exist, or the user may not use it"
     if isinstance(error, _NOT_AMQP):
         return "it does not answer in AMQP; check the port, and amqp:// or amqps://"
+    if isinstance(error, exceptions.ConnectionOpenAborted):
+        return "it did not answer in time; check the port, and amqp:// or amqps://"
     if isinstance(error, exceptions.StreamLostError):
         return "the connection was lost"
     if isinstance(error, exceptions.AMQPHeartbeatTimeout):
