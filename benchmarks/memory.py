@@ -20,6 +20,7 @@ from tests.support.servers import RedisServer, valkey_program
 from tests.support.tree_web import TreeWeb
 
 MOST_WORKER_MB = 300
+MOST_WORKER_MB_WITH_LARGE_PAGES = 400
 missed = []
 
 
@@ -88,11 +89,10 @@ def worker(options):
 
 
 def large(options):
-    peaks = []
     for sites in (100, 400):
         web = TreeWeb(sites, sites, fanout=sites, size=10_000_000 - 100 * sites, keep_spans=False)
-        peaks.append(max(size for _, size in watch_worker(options, web, timeout="10m")))
-        peak = bounded("peak", peaks[-1], 1.25 * peaks[0], "MB")
+        most = max(size for _, size in watch_worker(options, web, timeout="10m"))
+        peak = bounded("peak", most, MOST_WORKER_MB_WITH_LARGE_PAGES, "MB")
         print(f"Worker with {sites} pages of 10 MB due at once: {peak}", flush=True)
 
 

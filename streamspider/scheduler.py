@@ -163,6 +163,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         plan = await asyncio.to_thread(spider.plan)
         token = settings["ROBOTSTXT_USER_AGENT"] or "streamspider"
         await self._start_worker(Worker(deployment, plan, Options(concurrency, token)))
+        self.worker.dispatcher.on_backlog = self.client.intake.block
         self.requests = self.page_requests = PageRequests(self.crawler, self.worker, self.tasks)
         return [GenericStartUrls(self, name) for name in {spider.name, plan.name}]
 

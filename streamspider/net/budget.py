@@ -1,5 +1,7 @@
 """A bound on the memory that all open downloads hold together."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Protocol
 
@@ -24,6 +26,7 @@ class BufferBudget:
         self._held: dict[Download, int] = {}
         self._paused: set[Download] = set()
         self._total = 0
+        self._is_stalled = False
         self._whole_buffer = memoryview(bytearray(_READ_SIZE))
         self.read_buffer = self._whole_buffer
         """Shared by all connections, and small while over the limit."""
@@ -34,21 +37,44 @@ class BufferBudget:
         self._held[download] = size
         if self._total > self._limit:
             self.read_buffer = self._whole_buffer[:_TIGHT_READ_SIZE]
-            if download not in self._paused and download not in islice(self._held, _NEVER_PAUSED):
+            if download not in self._paused and download not in self._oldest():
                 self._paused.add(download)
                 download.pause()
 
     def release(self, download: Download) -> None:
-        if download not in self._held:
-            return
-        self._total -= self._held.pop(download)
-        self._paused.discard(download)
+        if download in self._held:
+            self._total -= self._held.pop(download)
+            self._paused.discard(download)
+            self._wake()
+
+    @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        """Count a body that has been downloaded, and has to wait."""
+        self._total += size
+        if self._total > self._limit:
+            self.read_buffer = self._whole_buffer[:_TIGHT_READ_SIZE]
+        try:
+            yield
+        finally:
+            self._total -= size
+            self._wake()
+
+    def stall(self, is_stalled: bool) -> None:
+        """While stalled, even the oldest downloads pause at the limit."""
+        if is_stalled != self._is_stalled:
+            self._is_stalled = is_stalled
+            self._wake()
+
+    def _oldest(self) -> Iterator[Download]:
+        return islice(self._held, 0 if self._is_stalled else _NEVER_PAUSED)
+
+    def _wake(self) -> None:
         # The margin keeps every download from being woken each time that one ends.
         if self._total <= self._limit * 3 // 4:
             self.read_buffer = self._whole_buffer
             waking = set(self._paused)
         else:
-            waking = self._paused.intersection(islice(self._held, _NEVER_PAUSED))
+            waking = self._paused.intersection(self._oldest())
         self._paused -= waking
-        for other in waking:
-            other.resume()
+        for download in waking:
+            download.resume()

@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Sequence
 
 from streamspider.net.addresses import allowed_addresses, evident_addresses
-from streamspider.net.budget import BufferBudget
+from streamspider.net.budget import SMALL_DOWNLOAD, BufferBudget
 from streamspider.net.codings import decode_body
 from streamspider.net.connection import Connection
 from streamspider.net.dialer import Dial
 from streamspider.net.dns import Resolver
 from streamspider.net.exchange import Exchange
 from streamspider.net.head import DEFAULT_IDLE_TIME
+from streamspider.net.intake import Intake
 from streamspider.net.messages import Fault, Fetch, FetchError, Reply
 from streamspider.net.pool import Pool
 from streamspider.net.proxy_url import Proxy, parse_proxy
@@ -34,6 +35,7 @@ class Client:
         self.resolver = Resolver(nameservers)
         self._pool = Pool(max_idle)
         self._budget = BufferBudget(buffer_budget)
+        self.intake = Intake(self._budget)
         self._connections: set[Connection] = set()
         self._closed = False
 
@@ -81,8 +83,12 @@ class Client:
             connection.close()  # The server answered without reading all of the request.
         self._pool.put(route, connection, exchange.idle_time)
 
-        if codings := head.tokens(b"Content-Encoding") + head.tokens(b"Transfer-Encoding"):
+        codings = head.tokens(b"Content-Encoding") + head.tokens(b"Transfer-Encoding")
+        if self.intake.is_full and (codings or len(body) > SMALL_DOWNLOAD):
+            await self.intake.await_room(len(body))
+        if codings:
             body = decode_body(body, codings, fetch.max_size, fetch.truncate, exchange.truncated)
+        self.intake.keep(len(body))
         return Reply(
             head.status,
             head.reason,

@@ -28,7 +28,6 @@ from streamspider.worker.tasks import Task
 logger = logging.getLogger(__name__)
 
 MAX_BUFFERED = 32 * 2**20  # bytes of pages that outputs have not yet made safe
-_BUFFERED_TO_DROP = 8 * MAX_BUFFERED
 _MAX_CLAIM = 128
 _TASKS_PER_DOWNLOAD = 3
 _BUSY_DOWNLOADS = 32
@@ -60,10 +59,12 @@ class Dispatcher:
         self.on_ready: Callable[[], None] = lambda: None
         self.on_recall: Callable[[Lane, Recall], None] = lambda lane, recall: None
         self.on_trap: Callable[[Task], None] = lambda task: None
+        self.on_backlog: Callable[[bool], None] = lambda is_behind: None
         self.delay_for: Callable[[Task], str] = lambda task: ""
 
         self._tasks = self._reserved = 0
         self._share, self._share_until = 0, 0.0
+        self._is_behind = False
         self._hungry: dict[Lane, None] = {}
         self._cut_off: set[object] = set()
         self._suspects: deque[Task] = deque()
@@ -114,6 +115,7 @@ class Dispatcher:
 
     def refill(self) -> None:
         """Let lanes that had to leave URLs claim again, in turn, as far as there is room."""
+        self.limit_backlog()
         room = self.room() if self._hungry else 0
         while self._hungry and room > 0:
             lane = next(iter(self._hungry))
@@ -210,8 +212,15 @@ class Dispatcher:
             lane.claim_soon()
 
     def limit_backlog(self) -> None:
-        """Drop open downloads if the outputs are far behind: each could add `max_size` bytes."""
-        if self._outputs.buffered > _BUFFERED_TO_DROP:
+        """Hold downloads back while the outputs are behind: each could add `max_size` bytes.
+
+        In an outage they are dropped, so that other workers can have their permits.
+        """
+        is_behind = self._outputs.buffered > MAX_BUFFERED
+        if is_behind != self._is_behind:
+            self._is_behind = is_behind
+            self.on_backlog(is_behind)
+        if is_behind and self._outputs.trouble:
             for lane in self.lanes:
                 for permit in lane.permits.values():
                     permit.interrupt()

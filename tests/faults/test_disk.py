@@ -3,9 +3,13 @@
 import gzip
 import json
 import resource
+import threading
 import time
 
 from warcio.archiveiterator import ArchiveIterator
+
+from tests.support.servers import wait_until
+from tests.support.site import Answer, html, prose
 
 
 def test_files_are_whole_and_complete_after_kills(redis_server, crawl, new_web):
@@ -52,3 +56,28 @@ def test_a_worker_pauses_while_the_disk_is_full(redis_server, crawl, new_web):
     worker.wait()
     assert crawl.urls == web.urls
     assert worker.log.count("WARNING") == 1
+
+
+def test_downloads_are_dropped_when_too_many_pages_wait_for_the_disk(redis_server, crawl, site):
+    def large(hit):
+        disk_is_full.wait(60)
+        # JSON takes six bytes for each of these, so a few small pages fill the buffer.
+        return Answer(html(prose(hit.path)) + "<!--" + "\x01" * 3_000_000)
+
+    def endless(hit):
+        dropped.append(hit.wire.recv(1))
+
+    disk_is_full, dropped = threading.Event(), []
+    site.serve("/a", large)
+    site.serve("/b", large)
+    site.in_turn("/slow", endless, Answer(html("at last")))
+    paths = ["/a", "/b", "/slow"]
+    worker = crawl.start(seeds=list(map(site.url, paths)), parallelism=3, retries=0, timeout="10m")
+    wait_until(lambda: len(site.page_requests) == 3, "three open downloads")
+    resource.prlimit(worker.pid, resource.RLIMIT_FSIZE, (50_000, resource.RLIM_INFINITY))
+    disk_is_full.set()
+    wait_until(lambda: dropped, "the slow download to be dropped")
+    resource.prlimit(worker.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    worker.wait()
+    assert crawl.paths(site) == paths
+    assert sorted(site.page_requests) == [*paths, "/slow"]
