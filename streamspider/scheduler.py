@@ -161,7 +161,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         self.proxies, concurrency = proxies_in(settings), self._concurrency()
         self.client = Client(deployment.dns_servers, max_idle=concurrency)
         plan = await asyncio.to_thread(spider.plan)
-        token = settings["ROBOTSTXT_USER_AGENT"] or "streamspider"
+        token = settings["ROBOTSTXT_USER_AGENT"] or ""
         await self._start_worker(Worker(deployment, plan, Options(concurrency, token)))
         self.worker.dispatcher.on_backlog = self.client.intake.block
         self.requests = self.page_requests = PageRequests(self.crawler, self.worker, self.tasks)

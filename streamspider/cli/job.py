@@ -12,8 +12,7 @@ from streamspider.control.control import has_storage
 from streamspider.deployment import Deployment
 from streamspider.errors import InputError
 from streamspider.rules import Plan, load
-from streamspider.rules.messages import located, quoted
-from streamspider.rules.values import parse_table
+from streamspider.rules.messages import quoted
 from streamspider.strategies import load_strategy
 
 
@@ -77,9 +76,6 @@ def _from_sources(sources: Sequence[str], name: str | None) -> dict[str, str]:
 
 def _deployment(settings: dict[str, str]) -> Deployment:
     values: dict[str, Any] = os.environ | {key: value for key, value in settings.items() if value}
-    if "REDIS_PARAMS" in values:
-        with located("REDIS_PARAMS"):
-            values["REDIS_PARAMS"] = parse_table(values["REDIS_PARAMS"], '{"socket_timeout": 30}')
     return Deployment.read(values.get)
 
 

@@ -15,7 +15,7 @@ from streamspider.net.addresses import evident_addresses, non_public_address
 from streamspider.reasons import Reason
 from streamspider.rules import Rule, Rules
 from streamspider.rules.seed_urls import parse_seed
-from streamspider.web.robots import Robots
+from streamspider.web.robots import TOKEN, Robots
 from streamspider.web.traps import trap_in_url
 from streamspider.web.urls import MAX_URL_LENGTH, host_of, split
 
@@ -50,11 +50,12 @@ async def explain(frontier: Frontier, text: str) -> Why:
         error=facts.failure.error if facts.failure else "",
         domain=domain,
     )
+    robots = Robots(facts.robots, await frontier.catalog.robots_token() or TOKEN)
     if facts.reason not in _PENDING:
-        return _settled(known, book, rule, facts)
+        return _settled(known, book, rule, facts, robots)
     if await frontier.partition_of(domain).is_leased(*split(url)):
         return replace(known, state="fetching", explanation="a worker is fetching it")
-    return _pending(known, book, rule, facts)
+    return _pending(known, book, rule, facts, robots)
 
 
 def refusal_in_words(rules: Rules, url: str, reason: Reason) -> str:
@@ -79,13 +80,13 @@ def _because(known: Why, reason: Reason, explanation: str = "") -> Why:
     return replace(known, state=reason.state, reason=reason.label, explanation=words)
 
 
-def _pending(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts) -> Why:
+def _pending(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts, robots: Robots) -> Why:
     assert facts.reason and facts.rule is not None
     # A feed that no pattern names is queued under the rule of the page that led to it.
     if rule.deny if rule else book.rule_numbered(facts.rule) is None:
         words = refusal_in_words(book.rules, known.url, Reason.WHITELIST)
         return _because(known, Reason.WHITELIST, f"{words}; it is dropped when its turn comes")
-    if not Robots(facts.robots).allows(known.url):
+    if not robots.allows(known.url):
         words = Reason.ROBOTS.meaning
         return _because(known, Reason.ROBOTS, f"{words}; it is dropped when its turn comes")
 
@@ -100,7 +101,7 @@ def _pending(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts) -> 
     return _because(known, facts.reason)
 
 
-def _settled(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts) -> Why:
+def _settled(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts, robots: Robots) -> Why:
     """For a URL that is finished with, or was never queued."""
     url, rules = known.url, book.rules
     offer = seed_offer(book, url)
@@ -123,7 +124,7 @@ def _settled(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts) -> 
         return _because(known, refusal, refusal_in_words(rules, url, refusal))
     if is_evidently_private(rules, url):
         return _because(known, Reason.PRIVATE)
-    if not Robots(facts.robots).allows(url):
+    if not robots.allows(url):
         return _because(known, Reason.ROBOTS)
     if (stored := outcome or facts.skip) and stored is not Reason.WHITELIST:
         return _because(known, stored)

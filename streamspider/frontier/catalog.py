@@ -139,6 +139,14 @@ class Catalog:
     async def store_example(self, url: str, summary: dict[str, float]) -> None:
         await self._write(self.prefix, ("HSET", "examples", url, orjson.dumps(summary)))
 
+    async def robots_token(self) -> str | None:
+        """What the worker that started last reads robots.txt for."""
+        token = await self.connection.command("HGET", self.prefix + "crawl", "robots_token")
+        return token.decode() if token else None
+
+    async def store_robots_token(self, token: str) -> None:
+        await self._write(self.prefix, ("HSET", "crawl", "robots_token", token))
+
     async def begin_reset(self) -> None:
         await self._write(self.prefix, ("HSET", "crawl", "resetting", 1))
 

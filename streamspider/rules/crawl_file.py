@@ -68,7 +68,7 @@ def _find(config: str) -> tuple[Traversable, str]:
             if file.name.endswith(".toml")
         }
     )
-    listing = f" In settings/ there are: {printable(', '.join(known))}." if known else ""
+    listing = f" These can be named: {printable(', '.join(known))}." if known else ""
     raise InputError(
         f"config: there is no crawl file {quoted(config)}.{suggestion(path.stem, known)}{listing}"
     )

@@ -14,6 +14,7 @@ from streamspider.web.charsets import decode
 from streamspider.web.urls import escape_non_ascii
 
 MAX_ROBOTS_SIZE = 512 * 1024
+TOKEN = "streamspider"
 MAX_CRAWL_DELAY = 300.0
 # Wildcard rules times URL length: each such rule may have to search the whole URL.
 MAX_MATCHING_WORK = 4_000_000
@@ -40,7 +41,7 @@ class _Group:
 class Robots:
     """One site's rules for the crawler named `token`. Any bytes are accepted."""
 
-    def __init__(self, body: bytes, token: str = "streamspider") -> None:
+    def __init__(self, body: bytes, token: str = TOKEN) -> None:
         self.sitemaps: list[str] = []
         group = self._read(_lines(body), token.lower().encode())
         self.crawl_delay = min(group.delay, MAX_CRAWL_DELAY)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from xxhash import xxh3_64_digest
 
 from streamspider.frontier.partition import Partition
-from streamspider.web.robots import Robots
+from streamspider.web.robots import TOKEN, Robots
 
 logger = logging.getLogger(__name__)
 
@@ -24,8 +24,8 @@ def version_of(body: bytes) -> bytes:
 def _token_of(agent: str) -> str:
     """Cut as a name in robots.txt is cut, so that a group which names the agent in full applies."""
     name = re.split(r"[\s/(;,]", agent.strip().lower())[0]
-    token = re.split(r"[^a-z_-]", name)[0] or "streamspider"
-    if token != name:
+    token = re.split(r"[^a-z_-]", name)[0] or TOKEN
+    if name and token != name:
         logger.warning(
             "ROBOTSTXT_USER_AGENT: a token has only letters, '_' and '-', so robots.txt and robots "
             "tags are read for %r, not %r.",

@@ -175,6 +175,7 @@ class Worker:
         self.frontier, replaced = await join(connection, plan, rules, deployment.partitions)
         self._resources.push_async_callback(self._jobs.cancel)
         self._assemble()
+        await self.frontier.catalog.store_robots_token(self.dispatcher.robots.token)
         if replaced:
             log_changes(replaced.rules, self.frontier.book.rules)
             self._jobs.spawn(upkeep.apply_to_queued(self.frontier, replaced))

@@ -105,3 +105,12 @@ def test_text_that_is_no_url_is_refused_and_not_echoed_raw(world, text):
     output = world.operator("why", text, status=2).output
     assert "\x1b" not in output
     assert "hunter2" not in output
+
+
+def test_robots_txt_is_read_for_the_token_that_the_workers_use(crawl, site):
+    site.robots("User-agent: *\nDisallow: /others\nUser-agent: labbot\nDisallow: /lab")
+    site.page("/")
+    crawl(seeds=site.url(), settings={"ROBOTSTXT_USER_AGENT": "LabBot/1.0"})
+    operator = Operator(crawl)
+    assert operator.verdict(site.url("/lab")) == ("rejected", "robots")
+    assert operator.verdict(site.url("/others")) == ("unknown", None)
