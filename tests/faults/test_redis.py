@@ -106,12 +106,13 @@ def test_a_crawl_in_a_newer_format_is_refused_untouched(redis_server, crawl, sit
 
 
 def test_a_full_redis_stops_discovery_but_not_fetching(redis_server, crawl, new_web):
-    web = new_web(10, 3000, fanout=50)
+    # Slow at first, so that Redis fills when some hundreds of links are stored, and not all.
+    web = new_web(10, 3000, fanout=50, latency=0.3)
     with redis_server.client() as client:
         worker = crawl.start(config=crawl.file(**web.rules(limitation=-1, delay=0.02)))
-        web.await_served(10)
+        web.await_served(25)
         client.config_set("maxmemory", client.info("memory")["used_memory"] // 2)
-        served = web.served
+        served, web.latency = web.served, 0
         worker.await_log("Redis is nearly full")
         assert served + 100 < web.served < web.pages
         client.config_set("maxmemory", "100mb")
