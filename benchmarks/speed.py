@@ -6,7 +6,6 @@ Parts: peers, real, rabbitmq, https, scale, connections. All of them take some t
 """
 
 import argparse
-import statistics
 from functools import cache
 from pathlib import Path
 
@@ -79,16 +78,19 @@ def scale(table):
 def connections(table):
     web = Web(hosts=2000, pages=10, latency=4)
     spans = table.add("2,000 hosts, 4 s latency", PRODUCT, web, repeats=1).spans
-    # Leave out the ramp at each end, and count in steps of two round trips.
+    # Leave out the ramp at each end.
     start = min(start for start, _ in spans) + 2 * web.latency
     end, step = max(end for _, end in spans) - 3 * web.latency, 2 * web.latency
-    shares = [
-        sum(at <= answered < at + step for _, answered in spans) / (2 * CONNECTIONS)
+    rate = sum(start <= answered < end for _, answered in spans) / (end - start)
+    # Answers come in waves, so a short step is judged by its open requests, not by its answers.
+    least_open = min(
+        sum(max(min(answered, at + step) - max(asked, at), 0) for asked, answered in spans) / step
         for at in (start + n * step for n in range(int((end - start) // step)))
-    ]
+    )
     print(
-        f"\n{most_at_once(spans):,} requests open at once. Of the rate that {CONNECTIONS:,} allow: "
-        f"{statistics.mean(shares):.0%} on average, {min(shares):.0%} in the worst {step:.0f} s."
+        f"\n{most_at_once(spans):,} requests open at once, and {least_open:,.0f} on average in the "
+        f"worst {step:.0f} s. {rate * web.latency / CONNECTIONS:.0%} of the rate that "
+        f"{CONNECTIONS:,} allow."
     )
 
 
