@@ -75,6 +75,8 @@ class Runner:
             result: Response | Request = await engine.downloader.download(request)  # type: ignore[attr-defined]
         except Exception:
             return Failure()  # type: ignore[no-untyped-call]
+        except asyncio.CancelledError as error:
+            return _stray_cancellation(error)
         if isinstance(result, Response):
             result.request = result.request or request
             if line := engine.logformatter.crawled(result.request, result, spider):
@@ -94,6 +96,8 @@ class Runner:
                 await self._call_back(result, request)
             else:
                 await scraper._scrape(result, request)
+        except asyncio.CancelledError as error:
+            scraper.handle_spider_error(_stray_cancellation(error), request, result)
         finally:
             scraper.slot.finish_response(result, request)
             scraper._check_if_closing()
@@ -122,3 +126,14 @@ class Runner:
                 await scraper._process_spidermw_output_async(output, response)
         except Exception:
             scraper.handle_spider_error(Failure(), request, response)  # type: ignore[no-untyped-call]
+
+
+def _stray_cancellation(error: asyncio.CancelledError) -> Failure:
+    """A user's code awaited a cancelled future. Left to pass, its request would never end."""
+    running = asyncio.current_task()
+    if running and running.cancelling():
+        raise error
+    try:
+        raise RuntimeError("a callback, middleware or pipeline was cancelled") from error
+    except RuntimeError:
+        return Failure()  # type: ignore[no-untyped-call]

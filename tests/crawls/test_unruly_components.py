@@ -1,0 +1,55 @@
+"""Users' components that end a page in ways of which no Scrapy signal tells."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support.scene import any_page, scene_fixture
+
+pytestmark = pytest.mark.xdist_group("unruly components")
+
+COMPONENTS = """
+import asyncio
+
+async def await_cancelled():
+    future = asyncio.get_running_loop().create_future()
+    future.cancel()
+    await future
+
+class Downloading:
+    async def process_request(self, request):
+        if request.url.endswith("/cancelled/request"):
+            await await_cancelled()
+
+class Pipeline:
+    async def process_item(self, item):
+        if item["url"].endswith("/cancelled/item"):
+            await await_cancelled()
+        return item
+"""
+
+
+@scene_fixture
+def web(web):
+    site = web.site = web.new_site()
+    site.page("/", "/cancelled/request", "/cancelled/item")
+    site.fallback = any_page
+    (web.folder / "mine.py").write_text(COMPONENTS)
+    web.crawl.env["PYTHONPATH"] = str(web.folder)
+    settings = {
+        "DOWNLOADER_MIDDLEWARES": {"mine.Downloading": 543},
+        "ITEM_PIPELINES": {"mine.Pipeline": 300},
+        "LOG_FILE": str(web.folder / "tracebacks.log"),
+    }
+    web.run(settings, seeds=[site.url()], defaults={"retries": 0})
+
+
+def reason_of(web, path):
+    command = [sys.executable, "-m", "streamspider", "why", "--json", web.site.url(path)]
+    return json.loads(web.crawl.spawn(command).wait().log)["reason"]
+
+
+@pytest.mark.parametrize("path", ["/cancelled/request", "/cancelled/item"])
+def test_a_component_that_awaits_a_cancelled_future_fails_only_its_url(web, path):
+    assert reason_of(web, path) == "error"
