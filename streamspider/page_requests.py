@@ -56,6 +56,7 @@ class PageRequests:
         self._crawler, self._spider = crawler, crawler.spider
         self._worker, self._tasks = worker, tasks
         self._unstorable: dict[Task, str] = {}
+        self.cut_short: set[Task] = set()
         crawler.signals.connect(self._item_dropped, signals.item_dropped)
         crawler.signals.connect(self._raised, signals.item_error)
         crawler.signals.connect(self._raised, signals.spider_error)
@@ -123,12 +124,23 @@ class PageRequests:
     def processed(self, task: Task, result: Any) -> None:
         if self._unstorable and task in self._unstorable:
             task.finish(Reason.ERROR, error=self._unstorable.pop(task))
+        if task.has_message and not task.is_published:
+            self._message_went_missing(task)
         if task.outcome:
             return
         if isinstance(result, Request):
             task.finish(Reason.REDIRECTED)
         else:
             self._worker.reader.read_fault(task, "no callback ran")
+
+    def _message_went_missing(self, task: Task) -> None:
+        """Unless that has failed the URL already, a user's component kept it from the outputs."""
+        outcome = task.outcome
+        if outcome and outcome.verdict == Verdict.DONE and outcome.reason < Reason.WHITELIST:
+            if task in self.cut_short:
+                task.hand_back()
+            else:
+                task.outcome = outcome._replace(reason=Reason.DROPPED)
 
     def _is_link(self, request: Request, parent: Task | None) -> bool:
         is_copy = request.callback == self._read
@@ -198,6 +210,7 @@ class PageRequests:
             raise RuntimeError(f"parser failure: {panic!r}") from panic
         else:
             if message:
+                task.has_message = True
                 yield message
             elif response.status >= 400 and (errback := self._errback_due(task)):
                 error = HttpError(response, "Ignoring non-200 response")

@@ -29,7 +29,7 @@ class Reason(IntEnum):
     IRRELEVANT = 14, "fetched for its links; its relevance is under the threshold"
     REDIRECTED = 15, "redirects to another URL"
     SITEMAP = 16, "read as a sitemap or feed"
-    DROPPED = 17, "fetched, and dropped by an item pipeline"
+    DROPPED = 17, "fetched, and dropped by a spider middleware or an item pipeline"
     GONE = 18, "was a page, and no longer exists"
 
     WHITELIST = 30, "not allowed by the patterns"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.log import logformatter_adapter
@@ -27,10 +28,12 @@ class Runner:
     def __init__(self, crawler: Crawler, scheduler: "Scheduler") -> None:
         self._crawler, self._engine, self._scheduler = crawler, crawler.engine, scheduler
         self._running: set[asyncio.Task[None]] = set()
+        self._handle_error = self._engine.scraper.handle_spider_error
 
     def install(self) -> None:
         engine: Any = self._engine
         engine._start_scheduled_request = self._start_next
+        engine.scraper.handle_spider_error = self._spider_raised
         if self._crawler.settings.getint("CONCURRENT_ITEMS") == 1:
             engine.scraper.handle_spider_output_async = self._output_in_turn
 
@@ -46,6 +49,14 @@ class Runner:
         self._running.add(running)
         running.add_done_callback(self._running.discard)
         return True
+
+    def _spider_raised(
+        self, failure: Failure, request: Request, response: Response | Failure
+    ) -> None:
+        """`spider_error` is sent for every exception but this one."""
+        if isinstance(failure.value, CloseSpider):
+            self._scheduler.cut_short(request)
+        self._handle_error(failure, request, response)
 
     async def _run(self, request: Request) -> None:
         engine, scheduler, slot = self._engine, self._scheduler, self._engine._slot

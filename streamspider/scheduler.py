@@ -130,6 +130,11 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         self.tasks[copy] = self.tasks.pop(request)
         return True
 
+    def cut_short(self, request: Request) -> None:
+        """`CloseSpider` was raised while the request's output was on its way to the pipelines."""
+        if isinstance(self.requests, PageRequests) and (task := self.tasks.get(request)):
+            self.requests.cut_short.add(task)
+
     def processed(self, request: Request, result: Any) -> None:
         """Every item of the request has left the pipelines, and every request is enqueued."""
         if task := self.tasks.pop(request, None):

@@ -116,6 +116,7 @@ class Task(Interruptible):
         "claim",
         "entry",
         "fingerprint",
+        "has_message",
         "is_closed",
         "is_published",
         "linked_in",
@@ -135,7 +136,7 @@ class Task(Interruptible):
         self.record = Record.unpack(claim.record)
         self.rule: Rule = book.rule_numbered(self.entry.rule) or book.rules.default
         self.outcome: Outcome | None = None
-        self.is_closed = self.is_published = False
+        self.has_message = self.is_closed = self.is_published = False
         self.linked_in = 0  # the era in which Redis confirmed the first of its links
         self._holds = 1
 

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.xdist_group("unruly components")
 
 COMPONENTS = """
 import asyncio
+from scrapy.exceptions import CloseSpider
 
 async def await_cancelled():
     future = asyncio.get_running_loop().create_future()
@@ -22,6 +23,14 @@ class Downloading:
         if request.url.endswith("/cancelled/request"):
             await await_cancelled()
 
+class Scraping:
+    async def process_spider_output(self, response, result):
+        async for item in result:
+            if response.url.endswith("/last"):
+                raise CloseSpider
+            if not response.url.endswith("/filtered"):
+                yield item
+
 class Pipeline:
     async def process_item(self, item):
         if item["url"].endswith("/cancelled/item"):
@@ -29,16 +38,19 @@ class Pipeline:
         return item
 """
 
+scene = scene_fixture()
+
 
 @scene_fixture
 def web(web):
     site = web.site = web.new_site()
-    site.page("/", "/cancelled/request", "/cancelled/item")
+    site.page("/", "/cancelled/request", "/cancelled/item", "/filtered")
     site.fallback = any_page
     (web.folder / "mine.py").write_text(COMPONENTS)
     web.crawl.env["PYTHONPATH"] = str(web.folder)
     settings = {
         "DOWNLOADER_MIDDLEWARES": {"mine.Downloading": 543},
+        "SPIDER_MIDDLEWARES": {"mine.Scraping": 543},
         "ITEM_PIPELINES": {"mine.Pipeline": 300},
         "LOG_FILE": str(web.folder / "tracebacks.log"),
     }
@@ -53,3 +65,20 @@ def reason_of(web, path):
 @pytest.mark.parametrize("path", ["/cancelled/request", "/cancelled/item"])
 def test_a_component_that_awaits_a_cancelled_future_fails_only_its_url(web, path):
     assert reason_of(web, path) == "error"
+
+
+def test_a_page_that_a_spider_middleware_leaves_out_counts_as_dropped(web):
+    assert web.paths(web.site) == ["/"]
+    assert reason_of(web, "/filtered") == "dropped"
+
+
+def test_a_page_cut_short_by_close_spider_is_published_in_the_next_run(scene):
+    site = scene.new_site()
+    site.page("/", "/last")
+    site.fallback = any_page
+    (scene.folder / "mine.py").write_text(COMPONENTS)
+    scene.crawl.env["PYTHONPATH"] = str(scene.folder)
+    scene.run({"SPIDER_MIDDLEWARES": {"mine.Scraping": 543}}, seeds=[site.url()])
+    assert scene.paths(site) == ["/"]
+    scene.run(seeds=[site.url()])
+    assert scene.paths(site) == ["/", "/last"]
