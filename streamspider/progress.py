@@ -52,19 +52,19 @@ def describe_obstacle(census: Census) -> str:
 
 
 def _describe_waiting(waiting: Waiting) -> str:
-    domain, reason, seconds, error, limits = waiting
+    domain, reason, seconds, error, limits, overridden = waiting
     when = f" for {roughly(seconds)}" if seconds else ""
+    clear = f"end its overrides: streamspider site set {domain} --clear"
     if reason is Reason.LIMIT:
         limit = f"{limits['limitation']} per {format_duration(limits['interval'])}"
-        return (
-            f"Waiting{when}: {domain} is at its limitation of {limit}. To go faster, raise "
-            "`limitation` in the crawl file or with -a limitation=N (-1: no limit)."
-        )
+        edit = "raise `limitation` in the crawl file or with -a limitation=N (-1: no limit)."
+        advice = clear if "limitation" in overridden else edit
+        return f"Waiting{when}: {domain} is at its limitation of {limit}. To go faster, {advice}"
     if reason is Reason.DELAY:
-        return (
-            f"Waiting: {domain} gets one request per {format_duration(limits['delay'])}. To go "
-            "faster, lower `delay` in the crawl file or with -a delay=SECONDS."
-        )
+        gap = format_duration(limits["delay"])
+        edit = "lower `delay` in the crawl file or with -a delay=SECONDS."
+        advice = clear if "delay" in overridden else edit
+        return f"Waiting: {domain} gets one request per {gap}. To go faster, {advice}"
     if reason is Reason.CRAWL_DELAY:
         return f"Waiting{when}: the robots.txt of {domain} sets a Crawl-delay."
     if reason is Reason.PAUSED:

@@ -1,7 +1,7 @@
 """How much a crawl holds and has done, from counters alone."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ class Waiting(NamedTuple):
     seconds: float | None
     error: str
     limits: dict[str, Any]
+    overridden: set[str]  # those of the limits that come from `site set`
 
 
 @dataclass(slots=True)
@@ -70,11 +71,18 @@ async def is_drained(partitions: Sequence[Partition]) -> bool:
 
 
 def _waiting(
-    domain: bytes, reason: int, wait: int, error: bytes, limits: dict[bytes, Any]
+    domain: bytes,
+    reason: int,
+    wait: int,
+    error: bytes,
+    limits: dict[bytes, Any],
+    overrides: Iterable[bytes],
 ) -> Waiting:
     seconds = wait / 1000 if wait >= 0 else None
-    problem = error.decode(errors="replace")
-    return Waiting(domain.decode(), Reason(reason), seconds, problem, readable_limits(limits))
+    problem, overridden = error.decode(errors="replace"), {name.decode() for name in overrides}
+    return Waiting(
+        domain.decode(), Reason(reason), seconds, problem, readable_limits(limits), overridden
+    )
 
 
 def _soonest(waiting: Waiting) -> tuple[bool, float]:

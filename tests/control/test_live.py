@@ -49,6 +49,16 @@ def test_failures_are_retried_and_a_parked_site_is_resumed(new_site, crawl, oper
         worker.stop()
 
 
+def test_status_points_to_the_override_that_a_site_waits_for(site, crawl, operator):
+    site.tree(3)
+    operator("apply", crawl.file(seeds=[site.url()]))
+    operator("site", "set", site.address, "--limitation", 1, "--interval", "1h")
+    worker = operator.start("crawl")
+    advice = f"streamspider site set {site.address} --clear"
+    wait_until(lambda: advice in operator.json("status")["waiting"], "the advice")
+    worker.stop()
+
+
 def test_added_urls_go_by_priority_before_the_queue(site, crawl, operator):
     for path in ("/seed", "/added", "/urgent", "/last"):
         site.page(path)

@@ -26,8 +26,9 @@ if args.detail then
     local due, reason = obstacle(name, rule)
     if due > now then
       local wait = due < UNTIL_RELEASE and due - now or -1
-      local limits = limits_on(site_named(origin.domain), rule)
-      census.waiting = {origin.domain, reason, wait, origin.error or '', limits}
+      local domain = site_named(origin.domain)
+      local limits, overrides = limits_on(domain, rule), domain.overrides or {}
+      census.waiting = {origin.domain, reason, wait, origin.error or '', limits, overrides}
     end
   end
 end
