@@ -16,6 +16,7 @@ from tests.support.testweb import most_at_once
 BASELINE = "scrapy-redis"
 TEST_WEB = Web()
 CONNECTIONS = 1000
+PLOT = Path("docs/speed.png")
 
 
 class Table:
@@ -112,14 +113,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--plot", type=Path, default=Path("docs/speed.png"))
+    parser.add_argument("--plot", type=Path, help=f"default: {PLOT}, if every part is run")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - parts.keys():
         parser.error(f"no such part: {', '.join(unknown)}")
     table = Table(arguments.repeats)
     for name in arguments.parts or parts:
         parts[name](table)
-    plot(table.bars, arguments.plot)
+    if arguments.plot or not arguments.parts:
+        plot(table.bars, arguments.plot or PLOT)
 
 
 if __name__ == "__main__":
