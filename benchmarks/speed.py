@@ -112,7 +112,7 @@ def main():
     parts = {part.__name__: part for part in (peers, real, rabbitmq, https, scale, connections)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--plot", type=Path, help=f"default: {PLOT}, if every part is run")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - parts.keys():
