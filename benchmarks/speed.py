@@ -2,10 +2,11 @@
 
     uv run --group benchmarks python -m benchmarks.speed [PART ...]
 
-Parts: peers, real, rabbitmq, https, scale, connections. All of them take some twenty minutes.
+Parts: peers, real, rabbitmq, https, connections, scale. All of them take half an hour.
 """
 
 import argparse
+import statistics
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tests.support.testweb import most_at_once
 BASELINE = "scrapy-redis"
 TEST_WEB = Web()
 CONNECTIONS = 1000
+SCALE_ROUNDS = 3
 PLOT = Path("docs/speed.png")
 
 
@@ -69,11 +71,27 @@ def https(table):
     table.add("test web over HTTPS", PRODUCT, Web(https=True))
 
 
-def scale(table):
-    table.add("test web, two workers", PRODUCT, TEST_WEB, workers=2)
-    table.add("ten times the hosts", PRODUCT, Web(hosts=500), repeats=1)
-    table.add("ten times the pages", PRODUCT, Web(pages=1000), repeats=1)
-    table.add("ten times the pages, two workers", PRODUCT, Web(pages=1000), repeats=1, workers=2)
+def scale(_):
+    """A machine's speed drifts, so each crawl is compared with the test web before and after it."""
+
+    def cost(web=TEST_WEB, workers=1):
+        return 1 / measure(PRODUCT, web, workers=workers).per_cpu_second
+
+    cases = {
+        "two workers": (TEST_WEB, 2),
+        "ten times the hosts": (Web(hosts=500), 1),
+        "ten times the pages": (Web(pages=1000), 1),
+    }
+    print("\n| Crawl | CPU a page, against the test web | In each round |\n|---|---|---|")
+    before = cost()
+    for title, case in cases.items():
+        ratios = []
+        for _round in range(SCALE_ROUNDS):
+            spent, after = cost(*case), cost()
+            ratios.append(2 * spent / (before + after))
+            before = after
+        rounds = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        print(f"| {title} | {statistics.median(ratios):.2f} | {rounds} |", flush=True)
 
 
 def connections(table):
@@ -109,7 +127,7 @@ def plot(bars, path):
 
 
 def main():
-    parts = {part.__name__: part for part in (peers, real, rabbitmq, https, scale, connections)}
+    parts = {part.__name__: part for part in (peers, real, rabbitmq, https, connections, scale)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--repeats", type=int, default=5)
