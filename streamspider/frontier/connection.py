@@ -1,6 +1,7 @@
 """The way to Redis: one server, or the masters of a cluster."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -14,6 +15,9 @@ from redis.exceptions import NoScriptError, RedisError, ResponseError
 from streamspider.errors import ServerError
 from streamspider.frontier.redis_url import client_options, redact
 from streamspider.frontier.scripts import Script, script
+
+# Its debug lines ask a failed socket for its peer, which under uvloop raises in place of the error.
+logging.getLogger("redis").setLevel(logging.INFO)
 
 _CALLS_AT_ONCE = 64  # to one server; each takes a connection, and so an open file
 _REPLICA_CHECK_SECONDS = 5

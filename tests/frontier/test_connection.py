@@ -1,12 +1,16 @@
 """Naming a Redis, and calling it."""
 
 import asyncio
+import logging
+import select
+import socket
 
 import pytest
+import uvloop
 
 from streamspider.deployment import Deployment
 from streamspider.errors import InputError
-from streamspider.frontier.connection import Connection
+from streamspider.frontier.connection import Connection, Outage
 from streamspider.frontier.redis_url import client_options
 
 URL = "redis://127.0.0.1:1"
@@ -73,3 +77,23 @@ def test_many_calls_at_once_are_no_outage(server, client):
 
     assert asyncio.run(call()) < 100
     assert client.get("calls") == b"300"
+
+
+@pytest.mark.parametrize("turns", range(6))
+def test_a_connection_that_is_reset_at_any_turn_of_the_loop_is_only_an_outage(caplog, turns):
+    caplog.set_level(logging.DEBUG)  # Scrapy leaves the root logger open to every level.
+
+    async def connect(server):
+        connection = Connection(f"redis://127.0.0.1:{server.getsockname()[1]}")
+        opening = asyncio.create_task(connection.open())
+        while not select.select([server], [], [], 0)[0]:
+            await asyncio.sleep(0)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        server.close()  # which resets the connection that it has not accepted
+        with pytest.raises(Outage):
+            await opening
+        await connection.close()
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        uvloop.run(connect(server))
