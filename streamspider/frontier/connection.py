@@ -175,12 +175,19 @@ class Connection:
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
+        calling = asyncio.current_task()
+        assert calling
+        cancellations = calling.cancelling()
         try:
             yield
         except (RedisError, OSError) as error:
             self._stale = self.is_cluster
-            problem = str(error) or type(error).__name__
-            raise Outage(f"Redis at {self.address} cannot be used: {problem}") from error
+            if calling.cancelling() <= cancellations:
+                problem = str(error) or type(error).__name__
+                raise Outage(f"Redis at {self.address} cannot be used: {problem}") from error
+        # redis-py writes under `wait_for`, which on Python 3.11 may swallow a cancellation.
+        if calling.cancelling() > cancellations:
+            raise asyncio.CancelledError
 
     async def _node_for(self, key: str) -> Node:
         if not self.is_cluster:

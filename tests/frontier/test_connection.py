@@ -12,6 +12,7 @@ from streamspider.deployment import Deployment
 from streamspider.errors import InputError
 from streamspider.frontier.connection import Connection, Outage
 from streamspider.frontier.redis_url import client_options
+from tests.support.servers import RedisServer
 
 URL = "redis://127.0.0.1:1"
 
@@ -97,3 +98,20 @@ def test_a_connection_that_is_reset_at_any_turn_of_the_loop_is_only_an_outage(ca
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         uvloop.run(connect(server))
+
+
+@pytest.mark.parametrize("turns", range(1, 7))
+def test_a_cancellation_at_any_turn_of_a_call_is_never_swallowed(tmp_path, turns):
+    async def call_until_cancelled(url):
+        connection = Connection(url)
+        await connection.open()
+        calling = asyncio.create_task(connection.command("BLPOP", "empty", 0.2))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        calling.cancel()
+        await asyncio.wait([calling])
+        await connection.close()
+        assert calling.cancelled()
+
+    with RedisServer(tmp_path) as server:
+        uvloop.run(call_until_cancelled(server.url))
