@@ -17,13 +17,13 @@ from streamspider.rules.crawl_keys import safe_name
 from streamspider.rules.draft import from_file, path_text
 from streamspider.rules.messages import located
 from streamspider.rules.model import pattern_rule
+from streamspider.rules.policy import MAX_PARALLELISM
 from streamspider.rules.values import integer_in, parse_table
 from streamspider.worker.worker import Options
 
 logger = logging.getLogger(__name__)
 
 _MOST_ROBOTS_RETRIES = 10
-_MOST_PARALLELISM = 10_000
 
 
 def project_plan(spider: Spider, settings: BaseSettings) -> Plan:
@@ -97,7 +97,7 @@ def _parallelism(settings: BaseSettings) -> int:
     if settings.getbool("AUTOTHROTTLE_ENABLED") and target > 0:
         most = min(most, target)
         logger.info("In place of AutoThrottle, a host has at most %d request(s) open.", most)
-    return min(most, _MOST_PARALLELISM)
+    return min(most, MAX_PARALLELISM)
 
 
 def _with_slots(rules: Rules, slots: dict[str, dict[str, float]]) -> Rules:

@@ -24,6 +24,8 @@ from streamspider.rules.values import (
     parse_table,
 )
 
+MAX_PARALLELISM = 10_000
+
 
 @dataclass(frozen=True, slots=True)
 class Policy:
@@ -123,7 +125,7 @@ PARSERS: dict[str, Parser] = {
     "max_expire": duration_from(0.001),
     "limitation": integer_in(1, 1_000_000_000, unlimited=True),
     "interval": duration_from(0.001),
-    "parallelism": integer_in(1, 10_000),
+    "parallelism": integer_in(1, MAX_PARALLELISM),
     "delay": parse_duration,
     "per": one_of("domain", "host"),
     "priority": integer_in(-30_000, 30_000),

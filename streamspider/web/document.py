@@ -10,6 +10,7 @@ from xxhash import xxh3_64_digest
 from streamspider.web.charsets import decode
 from streamspider.web.directives import header_directives, meta_directives, refresh_target
 from streamspider.web.hostile import FORMATTING_WITH_ATTRIBUTES, tame
+from streamspider.web.robots import TOKEN
 from streamspider.web.urls import resolve
 
 MAX_LINKS = 50_000
@@ -118,7 +119,7 @@ def parse(
     url: str,
     content_type: str = "",
     robots_tags: Sequence[str] = (),
-    token: str = "streamspider",
+    token: str = TOKEN,
 ) -> Document:
     """Read a page. Any bytes give a document. `robots_tags` are X-Robots-Tag header values."""
     html, charset = decode(body, content_type)
