@@ -69,13 +69,7 @@ def web(web):
     site.page("/dropped", "/behind")
     site.robots("User-agent: *\nDisallow: /plain?extra\n")
     site.fallback = any_page
-    (web.folder / "mine.py").write_text(COMPONENTS)
-    web.crawl.env["PYTHONPATH"] = str(web.folder)
-    settings = {
-        "DOWNLOADER_MIDDLEWARES": {"mine.Downloading": 543},
-        "SPIDER_MIDDLEWARES": {"mine.Scraping": 543},
-        "ITEM_PIPELINES": {"mine.Pipeline": 300},
-    }
+    settings = web.add_components(COMPONENTS)
     defaults = {"delay": 0.1, "retries": 0, "user_agents": ["Listed"]}
     web.run(settings, seeds=[site.url()], defaults=defaults)
 

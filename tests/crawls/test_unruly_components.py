@@ -1,10 +1,8 @@
 """Users' components that end a page in ways of which no Scrapy signal tells."""
 
-import json
-import sys
-
 import pytest
 
+from tests.control.operating import Operator
 from tests.support.scene import any_page, scene_fixture
 
 pytestmark = pytest.mark.xdist_group("unruly components")
@@ -46,20 +44,12 @@ def web(web):
     site = web.site = web.new_site()
     site.page("/", "/cancelled/request", "/cancelled/item", "/filtered")
     site.fallback = any_page
-    (web.folder / "mine.py").write_text(COMPONENTS)
-    web.crawl.env["PYTHONPATH"] = str(web.folder)
-    settings = {
-        "DOWNLOADER_MIDDLEWARES": {"mine.Downloading": 543},
-        "SPIDER_MIDDLEWARES": {"mine.Scraping": 543},
-        "ITEM_PIPELINES": {"mine.Pipeline": 300},
-        "LOG_FILE": str(web.folder / "tracebacks.log"),
-    }
+    settings = web.add_components(COMPONENTS) | {"LOG_FILE": str(web.folder / "tracebacks.log")}
     web.run(settings, seeds=[site.url()], defaults={"retries": 0})
 
 
 def reason_of(web, path):
-    command = [sys.executable, "-m", "streamspider", "why", "--json", web.site.url(path)]
-    return json.loads(web.crawl.spawn(command).wait().log)["reason"]
+    return Operator(web.crawl).json("why", web.site.url(path))["reason"]
 
 
 @pytest.mark.parametrize("path", ["/cancelled/request", "/cancelled/item"])
@@ -76,8 +66,7 @@ def test_a_page_cut_short_by_close_spider_is_published_in_the_next_run(scene):
     site = scene.new_site()
     site.page("/", "/last")
     site.fallback = any_page
-    (scene.folder / "mine.py").write_text(COMPONENTS)
-    scene.crawl.env["PYTHONPATH"] = str(scene.folder)
+    scene.add_components(COMPONENTS)
     scene.run({"SPIDER_MIDDLEWARES": {"mine.Scraping": 543}}, seeds=[site.url()])
     assert scene.paths(site) == ["/"]
     scene.run(seeds=[site.url()])

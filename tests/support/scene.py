@@ -40,6 +40,16 @@ class Scene(ExitStack):
         """Run one worker to its end, on a crawl file with these values."""
         self.log = self.crawl(config=self.crawl.file(**values), settings=settings).log
 
+    def add_components(self, source):
+        """Save a user's module where workers find it. Returns the settings that enable it."""
+        (self.folder / "mine.py").write_text(source)
+        self.crawl.env["PYTHONPATH"] = str(self.folder)
+        return {
+            "DOWNLOADER_MIDDLEWARES": {"mine.Downloading": 543},
+            "SPIDER_MIDDLEWARES": {"mine.Scraping": 543},
+            "ITEM_PIPELINES": {"mine.Pipeline": 300},
+        }
+
     def paths(self, site, prefix="/"):
         return [path for path in self.crawl.paths(site) if path.startswith(prefix)]
 
