@@ -1,6 +1,6 @@
 """What is needed of Scrapy's engine beyond its public interface. runner.py has the rest."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
 from scrapy.crawler import Crawler
@@ -8,8 +8,19 @@ from scrapy.crawler import Crawler
 
 def wake(crawler: Crawler) -> None:
     """Have the engine ask the scheduler now, and not at its next five-second tick."""
-    if slot := crawler.engine._slot:
+    if crawler.engine.running and (slot := crawler.engine._slot):
         slot.nextcall.schedule()
+
+
+def when_running(crawler: Crawler, callback: Callable[[], None]) -> None:
+    """`callback` is called once everything has opened. No signal comes that late."""
+    begin = crawler.engine._start_request_processing
+
+    def tell_and_begin() -> Coroutine[Any, Any, None]:
+        callback()
+        return begin()
+
+    crawler.engine._start_request_processing = tell_and_begin  # type: ignore[method-assign]
 
 
 def around_closing(
@@ -53,9 +64,3 @@ def forbid_resending(handlers: Any, scheme: str) -> None:
         pool.retryAutomatically = False  # type: ignore[union-attr]
     if hasattr(session := getattr(handler, "_session", None), "_retry_connection"):
         session._retry_connection = False  # type: ignore[union-attr]
-
-
-async def honour_early_stop(crawler: Crawler) -> None:
-    """Scrapy forgets a Ctrl-C that comes while the spider is opening."""
-    if not crawler.crawling and crawler.engine.running:
-        await crawler.engine.stop_async()

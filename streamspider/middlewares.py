@@ -90,7 +90,9 @@ class PermitMiddleware(_Middleware):
 
     async def process_request(self, request: Request) -> None:
         if request not in self.scheduler.permits:
-            permit = await wait_for_permit(self.scheduler.worker, request.url)
+            permit = await wait_for_permit(
+                self.scheduler.worker, request.url, self.scheduler.make_way
+            )
             if isinstance(permit, Reason):
                 raise Refused(permit)
             self.scheduler.permits[request] = permit

@@ -37,17 +37,20 @@ class Runner:
         if self._crawler.settings.getint("CONCURRENT_ITEMS") == 1:
             engine.scraper.handle_spider_output_async = self._output_in_turn
 
-    def _start_next(self) -> bool:
-        request = self._scheduler.next_request()
-        if request is None:
-            self._crawler.signals.send_catch_log(signals.scheduler_empty)
-            return False
+    def start(self, request: Request) -> None:
         assert self._engine._slot
         self._engine._slot.add_request(request)
         self._engine.downloader.active.add(request)
         running = asyncio.ensure_future(self._run(request))
         self._running.add(running)
         running.add_done_callback(self._running.discard)
+
+    def _start_next(self) -> bool:
+        request = self._scheduler.next_request()
+        if request is None:
+            self._crawler.signals.send_catch_log(signals.scheduler_empty)
+            return False
+        self.start(request)
         return True
 
     def _spider_raised(

@@ -22,6 +22,7 @@ from streamspider.foreign.project_requests import ProjectRequests
 from streamspider.foreign.start_urls import GenericStartUrls, ProjectStartUrls, StartUrls
 from streamspider.foreign.starts import queue_starts
 from streamspider.frontier.connection import Outage
+from streamspider.frontier.entries import Kind
 from streamspider.frontier.runs import begin_run
 from streamspider.net.client import Client
 from streamspider.net.limits import raise_open_file_limit
@@ -50,6 +51,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         self.crawler, self.stats = crawler, crawler.stats
         self.tasks: dict[Request, Task] = {}
         self.permits: dict[Request, Permit] = {}
+        self._runner = Runner(crawler, self)
         self._is_open = self._failed = False
         self._starting: set[object] = set()
         self._sources: list[StartUrls] = []
@@ -59,11 +61,11 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         scheduler = cls(crawler)
-        Runner(crawler, scheduler).install()
+        scheduler._runner.install()
         Signalling(crawler).install()
         engine.around_closing(crawler, scheduler._closing, lambda: scheduler._failed)
+        engine.when_running(crawler, scheduler._engine_runs)
         crawler.signals.connect(scheduler._refuse_to_open, signals.spider_opened)
-        crawler.signals.connect(scheduler._engine_started, signals.engine_started)
         return scheduler
 
     @classmethod
@@ -96,11 +98,25 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
             return None
         ready = self.worker.dispatcher.ready
         while ready:
-            task = ready.popleft()
-            if request := self.requests.request_for(task):
-                self.tasks[request], self.permits[request] = task, task.permit
+            if request := self._request_for(ready.popleft()):
                 return request
         return None
+
+    def make_way(self) -> None:
+        """While the engine takes no requests, those that wait for it must not hold up others.
+
+        A download from outside the queue may need their permits, or a robots.txt among them.
+        """
+        if not self.crawler.engine.needs_backout():
+            return
+        ready = self.worker.dispatcher.ready
+        for task in list(ready):
+            if task.entry.kind != Kind.ROBOTS:
+                task.permit.release()
+                continue
+            ready.remove(task)
+            if request := self._request_for(task):
+                self._runner.start(request)
 
     def enqueue_request(self, request: Request) -> bool:
         return self._is_open and self.requests.enqueue(request, self.current_task)
@@ -140,6 +156,15 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         if task := self.tasks.pop(request, None):
             self.requests.processed(task, result)
             task.close()
+
+    def _request_for(self, task: Task) -> Request | None:
+        if task.permit.released:
+            task.hand_back()
+            task.close()
+            return None
+        if request := self.requests.request_for(task):
+            self.tasks[request], self.permits[request] = task, task.permit
+        return request
 
     async def _open(self, spider: Spider) -> None:
         settings = self.crawler.settings
@@ -220,14 +245,13 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         if self._failed:
             raise CloseSpider("start_error")
 
-    def _engine_started(self) -> None:
-        async def check() -> None:
-            await asyncio.sleep(0.1)
-            await engine.honour_early_stop(self.crawler)
-
-        if self._is_open:
+    def _engine_runs(self) -> None:
+        if self._failed or not self.crawler.crawling:
+            # Scrapy forgets a Ctrl-C that comes while the spider is opening.
+            self.in_background(self.crawler.engine.stop_async())
+        else:
+            self.worker.begin()
             self._watchers = [self.in_background(source.watch()) for source in self._sources]
-            self.in_background(check())
 
     def _closing(self) -> None:
         if self._is_open:
@@ -242,7 +266,10 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         expected = isinstance(error, StreamSpiderError)
         logger.error("This worker cannot go on: %s", error, exc_info=None if expected else error)
         self._failed = True
-        self.in_background(self.crawler.engine.close_spider_async(reason="error"))
+        if self.crawler.engine.running:
+            self.in_background(self.crawler.engine.close_spider_async(reason="error"))
+        else:
+            self._closing()  # the engine is closed once it has opened
 
     def _background_ended(self, future: "asyncio.Future[Any]") -> None:
         self._background.discard(future)

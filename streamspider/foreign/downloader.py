@@ -91,8 +91,7 @@ class ProjectDownloader(PermitDownloader):
             task = scheduler.tasks.get(request)
             if task and since < long_ago and task.entry.kind != Kind.ROBOTS:
                 task.permit.release()
-        if self.crawler.engine.needs_backout():
-            self._requests.free_ready_permits()
+        scheduler.make_way()
 
     def _check_robots(self, request: Request, permit: Permit, url: str) -> None:
         if not self._scheduler.worker.dispatcher.obey_robots:

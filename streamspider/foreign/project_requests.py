@@ -91,16 +91,6 @@ class ProjectRequests:
         self._crawler.stats.inc_value("scheduler/dequeued")
         return request
 
-    def free_ready_permits(self) -> None:
-        """While the engine takes no requests, those that wait for it must not hold up others."""
-        ready = self._worker.dispatcher.ready
-        for task in list(ready):
-            if task.entry.kind == Kind.ROBOTS:
-                ready.remove(task)
-                self.request_for(task)
-            else:
-                task.permit.release()
-
     @contextmanager
     def coming_from(self, source: Occurrences) -> Iterator[None]:
         """For requests without a parent that other workers may make too. Await nothing inside."""

@@ -41,11 +41,11 @@ class Dispatcher:
         frontier: Frontier,
         outputs: Outputs,
         robots: RobotsCache,
-        concurrency: int,
         obey_robots: bool,
     ) -> None:
         self.worker, self.frontier, self.robots = worker, frontier, robots
-        self.concurrency, self.obey_robots, self._outputs = concurrency, obey_robots, outputs
+        self.obey_robots, self._outputs = obey_robots, outputs
+        self.concurrency = 0  # until the worker begins
         self.lanes = [Lane(self, partition) for partition in frontier.partitions]
         self.ready: deque[Task] = deque()
         self.finished: Counter[Reason] = Counter()

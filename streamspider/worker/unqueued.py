@@ -23,7 +23,7 @@ def rule_outside_queue(worker: Worker, url: str) -> Rule:
 
 
 async def wait_for_permit(
-    worker: Worker, url: str, make_way: Callable[[], None] = lambda: None
+    worker: Worker, url: str, make_way: Callable[[], None]
 ) -> Permit | Reason:
     """Gives a reason instead if waiting is hopeless. `make_way` is called before each pause."""
     if not (resolved := resolve(url)):
