@@ -32,8 +32,9 @@ class Listings:
         found = 0
         try:
             for entries in _in_batches(sitemaps.read(fetched.body, task.url, fetched.content_type)):
-                found += len(entries)
-                await self._offerer.offer(self._offers(task, entries), task, refetchable=True)
+                if entries:
+                    found += len(entries)
+                    await self._offerer.offer(self._offers(task, entries), task, refetchable=True)
                 await asyncio.sleep(0)
         except SitemapError as error:
             if not found:
@@ -69,13 +70,15 @@ class Listings:
 
 
 def _in_batches(entries: Iterator[Listed | None]) -> Iterator[list[Listed]]:
-    """A batch also ends at each of the reader's pauses, and before its error."""
+    """Empty at each of the reader's pauses, so that others can run. One ends before its error."""
     batch: list[Listed] = []
     try:
         for entry in entries:
-            if entry:
-                batch.append(entry)
-            if not entry or len(batch) == MAX_OFFERS:
+            if not entry:
+                yield []
+                continue
+            batch.append(entry)
+            if len(batch) == MAX_OFFERS:
                 yield batch
                 batch = []
     except SitemapError:

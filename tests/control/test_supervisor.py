@@ -91,7 +91,10 @@ def test_a_terminal_shows_what_the_crawl_is_waiting_for(site, crawl):
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "streamspider", "crawl", site.url(), "-a", "limitation=2"]
     env = clean_environment() | crawl.env | {"TERM": "xterm", "COLUMNS": "200"}
-    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=env) as supervisor:
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
+    supervisor = subprocess.Popen(command, stdout=terminal, stderr=terminal, env=env)
+    signal.signal(signal.SIGHUP, inherited)
+    with supervisor:
         os.close(terminal)
         shown = b""
         try:
