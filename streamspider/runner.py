@@ -17,6 +17,8 @@ from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.log import logformatter_adapter
 from twisted.python.failure import Failure
 
+from streamspider.cancellation import as_error, with_errors
+
 if TYPE_CHECKING:
     from streamspider.scheduler import Scheduler
 
@@ -28,7 +30,10 @@ class Runner:
     def __init__(self, crawler: Crawler, scheduler: "Scheduler") -> None:
         self._crawler, self._engine, self._scheduler = crawler, crawler.engine, scheduler
         self._running: set[asyncio.Task[None]] = set()
-        self._handle_error = self._engine.scraper.handle_spider_error
+        scraper = self._engine.scraper
+        self._handle_error = scraper.handle_spider_error
+        self._handle_output = scraper.handle_spider_output_async
+        self._process_item = scraper.itemproc.process_item_async
 
     def install(self) -> None:
         engine: Any = self._engine
@@ -36,6 +41,9 @@ class Runner:
         engine.scraper.handle_spider_error = self._spider_raised
         if self._crawler.settings.getint("CONCURRENT_ITEMS") == 1:
             engine.scraper.handle_spider_output_async = self._output_in_turn
+        else:
+            engine.scraper.handle_spider_output_async = self._output_in_parallel
+            engine.scraper.itemproc.process_item_async = self._item_in_parallel
 
     def start(self, request: Request) -> None:
         assert self._engine._slot
@@ -90,7 +98,7 @@ class Runner:
         except Exception:
             return Failure()  # type: ignore[no-untyped-call]
         except asyncio.CancelledError as error:
-            return _stray_cancellation(error)
+            return Failure(as_error(error))  # type: ignore[no-untyped-call]
         if isinstance(result, Response):
             result.request = result.request or request
             if line := engine.logformatter.crawled(result.request, result, spider):
@@ -111,7 +119,7 @@ class Runner:
             else:
                 await scraper._scrape(result, request)
         except asyncio.CancelledError as error:
-            scraper.handle_spider_error(_stray_cancellation(error), request, result)
+            scraper.handle_spider_error(Failure(as_error(error)), request, result)  # type: ignore[no-untyped-call]
         finally:
             scraper.slot.finish_response(result, request)
             scraper._check_if_closing()
@@ -141,13 +149,17 @@ class Runner:
         except Exception:
             scraper.handle_spider_error(Failure(), request, response)  # type: ignore[no-untyped-call]
 
+    async def _output_in_parallel(
+        self,
+        result: Iterable[Any] | AsyncIterator[Any],
+        request: Request,
+        response: Response | Failure,
+    ) -> None:
+        outputs = with_errors(result) if isinstance(result, AsyncIterator) else result
+        await self._handle_output(outputs, request, response)
 
-def _stray_cancellation(error: asyncio.CancelledError) -> Failure:
-    """A user's code awaited a cancelled future. Left to pass, its request would never end."""
-    running = asyncio.current_task()
-    if running and running.cancelling():
-        raise error
-    try:
-        raise RuntimeError("a callback, middleware or pipeline was cancelled") from error
-    except RuntimeError:
-        return Failure()  # type: ignore[no-untyped-call]
+    async def _item_in_parallel(self, item: Any) -> Any:
+        try:
+            return await self._process_item(item)
+        except asyncio.CancelledError as error:
+            raise as_error(error) from error

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 
+from streamspider.cancellation import is_cancelled, with_errors
 from streamspider.foreign.project_plan import start_backlog
 from streamspider.foreign.project_requests import ProjectRequests
 from streamspider.foreign.stored_requests import Occurrences
@@ -28,7 +29,7 @@ async def queue_starts(
     backlog = start_backlog(scheduler.crawler.settings)
     source, count = Occurrences(b"start"), 0
     try:
-        async for output in start:
+        async for output in with_errors(start):
             if scheduler.worker.is_stopping:
                 return
             if not isinstance(output, Request):
@@ -47,12 +48,7 @@ async def queue_starts(
                 await asyncio.sleep(_FULL_PAUSE)
     finally:
         # A run whose start was cut short must not pass for finished.
-        scheduler.set_starting("start", scheduler.worker.is_stopping or _is_cancelled())
-
-
-def _is_cancelled() -> bool:
-    task = asyncio.current_task()
-    return bool(task and task.cancelling())
+        scheduler.set_starting("start", scheduler.worker.is_stopping or is_cancelled())
 
 
 async def _is_full(worker: Worker, backlog: int) -> bool:

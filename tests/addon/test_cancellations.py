@@ -1,0 +1,52 @@
+"""A project's code that awaits a cancelled future. Plain Scrapy loses the item, or hangs."""
+
+import pytest
+
+SPIDER = """
+import asyncio
+from scrapy import Request, Spider
+from .spiders import SITE, path_of
+
+async def await_cancelled():
+    future = asyncio.get_running_loop().create_future()
+    future.cancel()
+    await future
+
+class Pipeline:
+    async def process_item(self, item):
+        if item["path"] == "/pipeline":
+            await await_cancelled()
+        return item
+
+class Cancelling(Spider):
+    name = "cancelling"
+
+    async def start(self):
+        for path in ("/callback", "/pipeline", "/sound"):
+            yield Request(SITE + path)
+        await await_cancelled()
+
+    async def parse(self, response):
+        yield {"path": path_of(response)}
+        if path_of(response) == "/callback":
+            await await_cancelled()
+"""
+
+
+@pytest.mark.parametrize("items_at_once", [1, 100])
+def test_it_is_an_error_like_any_other(project, site, items_at_once):
+    (project.folder / "project" / "cancelling.py").write_text(SPIDER)
+    for path in ("/callback", "/pipeline", "/sound"):
+        site.page(path)
+    worker = project.worker(
+        "cancelling",
+        SPIDER_MODULES="project.cancelling",
+        ITEM_PIPELINES={"project.cancelling.Pipeline": 1, "project.parts.AppendPipeline": 2},
+        CONCURRENT_ITEMS=items_at_once,
+    )
+    assert worker.popen.wait(60) == 0, worker.log
+    assert project.items_of(worker) == [{"path": "/callback"}, {"path": "/sound"}]
+    assert "RuntimeError: a callback, middleware or pipeline was cancelled" in worker.log
+    assert "Error while reading start items and requests" in worker.log
+    assert "'streamspider/error': 2" in worker.log
+    assert "'streamspider/fetched': 1" in worker.log
