@@ -1,6 +1,7 @@
 """What is needed of Scrapy's engine beyond its public interface. runner.py has the rest."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine
+from functools import partial
 from typing import Any
 
 from scrapy.crawler import Crawler
@@ -21,6 +22,17 @@ def when_running(crawler: Crawler, callback: Callable[[], None]) -> None:
         return begin()
 
     crawler.engine._start_request_processing = tell_and_begin  # type: ignore[method-assign]
+
+
+def around_pausing(crawler: Crawler, changed: Callable[[], None]) -> None:
+    """`changed` is called after `engine.pause()` and `engine.unpause()`."""
+
+    def and_tell(method: Callable[[], None]) -> None:
+        method()
+        changed()
+
+    for name in ("pause", "unpause"):
+        setattr(crawler.engine, name, partial(and_tell, getattr(crawler.engine, name)))
 
 
 def around_closing(

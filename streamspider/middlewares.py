@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.misc import load_object
 
+from streamspider.downloader import PermitDownloader
 from streamspider.frontier.entries import Health, Kind
 from streamspider.net.messages import Fault
 from streamspider.net.proxies import BanPolicy, ProxyPools, redact
@@ -21,7 +22,7 @@ from streamspider.scheduler import Scheduler
 from streamspider.worker import health
 from streamspider.worker.fetching import policy_headers, task_headers
 from streamspider.worker.tasks import Abandoned, Task
-from streamspider.worker.unqueued import rule_outside_queue, wait_for_permit
+from streamspider.worker.unqueued import rule_outside_queue
 
 logger = logging.getLogger(__name__)
 
@@ -89,15 +90,11 @@ class PermitMiddleware(_Middleware):
         self._bans_in_a_row: dict[str, int] = {}
 
     async def process_request(self, request: Request) -> None:
-        if request not in self.scheduler.permits:
-            permit = await wait_for_permit(
-                self.scheduler.worker, request.url, self.scheduler.make_way
-            )
-            if isinstance(permit, Reason):
-                raise Refused(permit)
-            self.scheduler.permits[request] = permit
-            if task := self.scheduler.tasks.get(request):
-                task.permit = permit
+        downloader = self.crawler.engine.downloader
+        assert isinstance(downloader, PermitDownloader)
+        permit = await downloader.permit_for(request, request.url)
+        if task := self.scheduler.tasks.get(request):
+            task.permit = permit
 
     def process_response(self, request: Request, response: Response) -> Response:
         status = response.status

@@ -97,8 +97,6 @@ class Runner:
             result: Response | Request = await engine.downloader.download(request)  # type: ignore[attr-defined]
         except Exception:
             return Failure()  # type: ignore[no-untyped-call]
-        except asyncio.CancelledError as error:
-            return Failure(as_error(error))  # type: ignore[no-untyped-call]
         if isinstance(result, Response):
             result.request = result.request or request
             if line := engine.logformatter.crawled(result.request, result, spider):

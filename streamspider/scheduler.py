@@ -65,6 +65,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         Signalling(crawler).install()
         engine.around_closing(crawler, scheduler._closing, lambda: scheduler._failed)
         engine.when_running(crawler, scheduler._engine_runs)
+        engine.around_pausing(crawler, scheduler._follow_pause)
         crawler.signals.connect(scheduler._refuse_to_open, signals.spider_opened)
         return scheduler
 
@@ -107,7 +108,9 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
 
         A download from outside the queue may need their permits, or a robots.txt among them.
         """
-        if not self.crawler.engine.needs_backout():
+        if not self.crawler.crawling:
+            self.worker.stop()  # an engine that is still opening has not heard of the stop
+        if not (self.worker.dispatcher.is_held or self.crawler.engine.needs_backout()):
             return
         ready = self.worker.dispatcher.ready
         for task in list(ready):
@@ -250,8 +253,12 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
             # Scrapy forgets a Ctrl-C that comes while the spider is opening.
             self.in_background(self.crawler.engine.stop_async())
         else:
-            self.worker.begin()
+            self._follow_pause()
             self._watchers = [self.in_background(source.watch()) for source in self._sources]
+
+    def _follow_pause(self) -> None:
+        if self._is_open and self.crawler.engine.running:
+            self.worker.dispatcher.hold(self.crawler.engine.paused)
 
     def _closing(self) -> None:
         if self._is_open:
@@ -260,6 +267,8 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
             watcher.cancel()
 
     def _wake(self) -> None:
+        if self.worker.dispatcher.is_held and self.worker.dispatcher.ready:
+            self.make_way()
         engine.wake(self.crawler)
 
     def _die(self, error: BaseException) -> None:

@@ -1,6 +1,5 @@
 """The gate for another project's requests: behind all its middlewares, before its own handlers."""
 
-import time
 from functools import cached_property
 
 from scrapy import Request, signals
@@ -19,13 +18,11 @@ from streamspider.foreign.stored_requests import queue_url
 from streamspider.frontier.entries import Health, Kind
 from streamspider.frontier.rulebook import milliseconds
 from streamspider.page_requests import Refused
-from streamspider.reasons import Reason
 from streamspider.worker.health import describe_status, is_transient, retry_after
 from streamspider.worker.tasks import Abandoned, Permit, Task
-from streamspider.worker.unqueued import rule_outside_queue, wait_for_permit
+from streamspider.worker.unqueued import rule_outside_queue
 
 _LOCAL_SCHEMES = ("data", "file")
-_LONGEST_UNUSED_PERMIT = 0.5
 # These may come from a proxy or a ban, which the project's middlewares know how to deal with.
 _DOUBTFUL_STATUSES = (403, 407, 408, 429)
 
@@ -33,7 +30,6 @@ _DOUBTFUL_STATUSES = (403, 407, 408, 429)
 class ProjectDownloader(PermitDownloader):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._in_middlewares: dict[Request, float] = {}  # since when
         for middleware in self.middleware.middlewares:
             if isinstance(middleware, CookiesMiddleware) and crawler.spider:
                 shared = SharedCookies(middleware, crawler.spider, lambda: self._scheduler.worker)
@@ -45,27 +41,22 @@ class ProjectDownloader(PermitDownloader):
         return self._scheduler.requests
 
     async def download(self, request: Request) -> Response | Request:
-        scheduler = self._scheduler
-        self._in_middlewares[request] = time.monotonic()
         try:
             return await super().download(request)
         except Escape as escape:
             if isinstance(escape.result, Response):
                 return escape.result
-            if request in scheduler.tasks:
+            if request in self._scheduler.tasks:
                 raise escape.result from None
             self._requests.abandoned_downloads += 1
             raise IgnoreRequest("dropped, as the worker is stopping or has lost Redis") from None
-        finally:
-            self._in_middlewares.pop(request, None)
 
     async def _send(self, request: Request) -> Response:
-        self._in_middlewares.pop(request, None)
         task, url = self._scheduler.tasks.get(request), queue_url(request)
         if urlparse_cached(request).scheme in _LOCAL_SCHEMES:
             return await self.handlers.download_request_async(request)
         try:
-            permit = await self._permit_for(request, url)
+            permit = await self.permit_for(request, url)
             self._check_robots(request, permit, url)
             response = await self._send_under(permit, request, task)
         except Abandoned as abandoned:
@@ -74,24 +65,6 @@ class ProjectDownloader(PermitDownloader):
         if is_robots and 300 <= response.status < 500 and response.status not in _DOUBTFUL_STATUSES:
             raise Escape(response)  # a ban policy would blame its proxy for a missing file
         return response
-
-    async def _permit_for(self, request: Request, url: str) -> Permit:
-        permits = self._scheduler.permits
-        if request not in permits or permits[request].released:
-            permit = await wait_for_permit(self._scheduler.worker, url, self._make_way)
-            if isinstance(permit, Reason):
-                raise Refused(permit)
-            permits[request] = permit
-        return permits[request]
-
-    def _make_way(self) -> None:
-        """Free the permits of requests that may themselves be waiting for one that has none."""
-        scheduler, long_ago = self._scheduler, time.monotonic() - _LONGEST_UNUSED_PERMIT
-        for request, since in self._in_middlewares.items():
-            task = scheduler.tasks.get(request)
-            if task and since < long_ago and task.entry.kind != Kind.ROBOTS:
-                task.permit.release()
-        scheduler.make_way()
 
     def _check_robots(self, request: Request, permit: Permit, url: str) -> None:
         if not self._scheduler.worker.dispatcher.obey_robots:

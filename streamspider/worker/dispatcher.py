@@ -41,16 +41,17 @@ class Dispatcher:
         frontier: Frontier,
         outputs: Outputs,
         robots: RobotsCache,
+        concurrency: int,
         obey_robots: bool,
     ) -> None:
         self.worker, self.frontier, self.robots = worker, frontier, robots
-        self.obey_robots, self._outputs = obey_robots, outputs
-        self.concurrency = 0  # until the worker begins
+        self.concurrency, self.obey_robots, self._outputs = concurrency, obey_robots, outputs
         self.lanes = [Lane(self, partition) for partition in frontier.partitions]
         self.ready: deque[Task] = deque()
         self.finished: Counter[Reason] = Counter()
         self.has_peers = False
         self.suspended = False
+        self.is_held = True  # while the engine takes no requests: it is opening, or paused
         self.outage: Outage | None = None
         self.era = 1  # ends whenever Redis may have gone back to an earlier state
         self.activity = 0  # moves with every claim and every offer
@@ -88,13 +89,18 @@ class Dispatcher:
     def room(self) -> int:
         """How many more URLs this worker can start now."""
         outputs = self._outputs
-        if self.suspended or self._suspects or self._alone:
+        if self.suspended or self.is_held or self._suspects or self._alone:
             return 0
         if outputs.trouble or outputs.buffered > MAX_BUFFERED:
             return 0
         limit = self._share if monotonic() < self._share_until else self.concurrency
         room = min(limit - self.downloads, _TASKS_PER_DOWNLOAD * self.concurrency - self._tasks)
         return max(room - self._reserved, 0)
+
+    def can_send_more(self) -> bool:
+        """Unlike `room`, this counts only the requests that have really been sent."""
+        sent = sum(permit.used for lane in self.lanes for permit in lane.permits.values())
+        return not self.suspended and sent < self.concurrency
 
     @contextmanager
     def reserve_room(self) -> Iterator[int]:
@@ -135,13 +141,17 @@ class Dispatcher:
         """A busy worker waits a moment between calls, which makes for fewer and larger ones."""
         return _BATCHING_PAUSE * len(self.lanes) if self._tasks > _BUSY_DOWNLOADS else 0
 
-    def admit(self, task: Task) -> None:
-        """Match a claimed URL again: it may have been queued under other rules."""
+    def admit(self, task: Task, for_robots: bool) -> None:
+        """Match a claimed URL again: it may have been queued under other rules.
+
+        `for_robots` says that it was claimed without room, in the hope of a robots.txt.
+        """
         self._tasks += 1
         self.activity += 1
         entry, book = task.entry, task.book
         rule = screen_entry(book, task.url, entry)
-        if self.suspended:
+        is_wanted = entry.kind == Kind.ROBOTS if for_robots else not self.is_held
+        if self.suspended or not is_wanted:
             task.hand_back()
         elif isinstance(rule, Reason):
             task.finish(rule)
@@ -200,11 +210,16 @@ class Dispatcher:
     def suspend(self) -> None:
         """Claim no more, and hand back what has not been started."""
         self.suspended = True
-        for waiting in (self.ready, self._suspects):
-            while waiting:
-                task = waiting.popleft()
-                task.hand_back()
-                task.close()
+        self._hand_back_unstarted()
+
+    def hold(self, is_held: bool) -> None:
+        """URLs that waited here for the engine would keep their permits from other workers."""
+        self.is_held = is_held
+        if is_held:
+            self._hand_back_unstarted()
+        else:
+            for lane in self.lanes:
+                lane.claim_soon()
 
     def resume(self) -> None:
         self.suspended = False
@@ -229,6 +244,13 @@ class Dispatcher:
         for lane in self.lanes:
             for held in (*lane.permits.values(), *lane.tasks.values()):
                 held.interrupt()
+
+    def _hand_back_unstarted(self) -> None:
+        for waiting in (self.ready, self._suspects):
+            while waiting:
+                task = waiting.popleft()
+                task.hand_back()
+                task.close()
 
     def _start(self, task: Task) -> None:
         self.ready.append(task)

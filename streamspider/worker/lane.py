@@ -33,7 +33,7 @@ class Lane:
         self._last_token = 0
         self._outbox = Outbox()
         self._sending: Parcel | None = None
-        self._unsure = False
+        self._unsure = self._needs_robots = False
         self._woken = asyncio.Event()
         self._claim_at = 0.0
         self._renewed_until = 0.0
@@ -116,6 +116,7 @@ class Lane:
             if b"robots" not in reply:
                 self._tokens.discard(token)
                 if reply[b"reason"] == Reason.ROBOTS_PENDING:
+                    self._needs_robots = True
                     self.claim_soon()
                 return Reason(reply[b"reason"])
             [robots] = await dispatcher.robots.load(self.partition, [(origin, reply[b"robots"])])
@@ -188,7 +189,11 @@ class Lane:
     async def _claim(self) -> None:
         dispatcher, asked = self._dispatcher, monotonic()
         book = dispatcher.frontier.book
-        with dispatcher.reserve_room() as most:
+        needs_robots, self._needs_robots = self._needs_robots, False
+        with dispatcher.reserve_room() as room:
+            # Everything that takes up room may be waiting for a robots.txt, which comes first.
+            for_robots = needs_robots and not room and dispatcher.can_send_more()
+            most = 1 if for_robots else room
             first_token, self._last_token = self._last_token + 1, self._last_token + most
             claimed = await self.partition.claim(
                 book,
@@ -206,7 +211,7 @@ class Lane:
             task = self.tasks[claim.token] = Task(book, claim, permit)
             self._tokens.add(claim.token)
             self._leased.add(claim.token)
-            dispatcher.admit(task)
+            dispatcher.admit(task, for_robots)
         for recall in claimed.recalls:
             dispatcher.on_recall(self, recall)
 
@@ -214,7 +219,7 @@ class Lane:
         self._claim_at = min(self._claim_at, monotonic() + wait)
         if claimed.leases != len(self._leased):
             self._unsure, self._claim_at = True, 0
-        if claimed.more or not most:
+        if claimed.more or not room:
             dispatcher.await_room(self)
         if claimed.version > book.version:
             await dispatcher.frontier.reload()

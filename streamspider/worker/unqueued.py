@@ -28,25 +28,16 @@ async def wait_for_permit(
     """Gives a reason instead if waiting is hopeless. `make_way` is called before each pause."""
     if not (resolved := resolve(url)):
         return Reason.NOT_HTTP
-    origin, domain, dispatcher = split(resolved)[0], domain_of(resolved), worker.dispatcher
-    lane, pause, borrowed = dispatcher.lane_for(domain), _SHORTEST_PAUSE, 0
-    try:
-        while not worker.is_abandoning:
-            book = worker.frontier.book
-            rule = book.numbers[rule_outside_queue(worker, resolved).key]
-            with suppress(Outage):
-                answer = await lane.ask_permit(book, origin, domain, rule)
-                if isinstance(answer, Permit) or answer is Reason.PARKED:
-                    return answer
-                is_stuck = not (dispatcher.room() or dispatcher.downloads or dispatcher.suspended)
-                if answer is Reason.ROBOTS_PENDING and is_stuck:
-                    # Every task may be waiting here, which leaves no room to claim robots.txt.
-                    borrowed += 1
-                    dispatcher.concurrency += 1
-                    lane.claim_soon()
-            make_way()
-            await asyncio.sleep(pause)
-            pause = min(1.5 * pause, _LONGEST_PAUSE)
-    finally:
-        dispatcher.concurrency -= borrowed
+    origin, domain = split(resolved)[0], domain_of(resolved)
+    lane, pause = worker.dispatcher.lane_for(domain), _SHORTEST_PAUSE
+    while not worker.is_abandoning:
+        book = worker.frontier.book
+        rule = book.numbers[rule_outside_queue(worker, resolved).key]
+        with suppress(Outage):
+            answer = await lane.ask_permit(book, origin, domain, rule)
+            if isinstance(answer, Permit) or answer is Reason.PARKED:
+                return answer
+        make_way()
+        await asyncio.sleep(pause)
+        pause = min(1.5 * pause, _LONGEST_PAUSE)
     raise Abandoned

@@ -93,11 +93,6 @@ class Worker:
             await self._resources.aclose()
             raise
 
-    def begin(self) -> None:
-        """Claim URLs from now on. Any held while the spider opens would hold up other workers."""
-        self.dispatcher.concurrency += self._options.concurrency
-        self.dispatcher.refill()
-
     def stop(self) -> None:
         """Claim no more, and soon drop what is still open."""
         if not self.is_stopping:
@@ -225,7 +220,7 @@ class Worker:
         options, notices = self._options, Notices()
         robots = RobotsCache(options.robots_token)
         self.dispatcher = Dispatcher(
-            self.id, self.frontier, self.outputs, robots, options.obey_robots
+            self.id, self.frontier, self.outputs, robots, options.concurrency, options.obey_robots
         )
         self.dispatcher.on_trap, self.dispatcher.delay_for = notices.trap, self._delay_for
         self.offerer = Offerer(self.dispatcher, notices)

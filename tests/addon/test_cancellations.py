@@ -18,6 +18,11 @@ class Pipeline:
             await await_cancelled()
         return item
 
+class Middleware:
+    async def process_request(self, request):
+        if request.url.endswith("/robots.txt"):
+            await await_cancelled()
+
 class Cancelling(Spider):
     name = "cancelling"
 
@@ -50,3 +55,16 @@ def test_it_is_an_error_like_any_other(project, site, items_at_once):
     assert "Error while reading start items and requests" in worker.log
     assert "'streamspider/error': 2" in worker.log
     assert "'streamspider/fetched': 1" in worker.log
+
+
+def test_robots_txt_is_not_asked_for_again_without_end(project, site):
+    (project.folder / "project" / "cancelling.py").write_text(SPIDER)
+    worker = project.worker(
+        "cancelling",
+        SPIDER_MODULES="project.cancelling",
+        DOWNLOADER_MIDDLEWARES={"project.cancelling.Middleware": 1},
+        RETRY_TIMES=0,
+    )
+    assert worker.popen.wait(60) == 0, worker.log
+    assert "its site's requests fail: a callback, middleware or pipeline was" in worker.log
+    assert site.requests == []

@@ -1,4 +1,4 @@
-"""A worker has joined its crawl while Scrapy is still opening pipelines and extensions."""
+"""A worker has joined its crawl, but Scrapy's engine is still opening, or is paused."""
 
 import signal
 
@@ -6,6 +6,7 @@ import pytest
 
 from tests.addon.running import Project
 from tests.support.servers import RedisServer
+from tests.support.site import Answer
 
 COMPONENTS = """
 import asyncio
@@ -80,6 +81,28 @@ class DownloadsInSpiderOpened(Component):
         await self.download("/private")
         await self.download("/token")
 
+class HeldAfterDownload(Component):
+    async def open_spider(self):
+        await self.download("/token")
+        await held()
+
+class HeldInPause(Component):
+    has_paused = False
+
+    async def process_item(self, item):
+        if not self.has_paused:
+            self.has_paused = True
+            self.crawler.engine.pause()
+            await self.download("/token")
+            await held()
+            self.crawler.engine.unpause()
+        return item
+
+class DownloadsInMiddleware(Component):
+    async def process_request(self, request):
+        if "/page/" in request.url:
+            await self.download("/token")
+
 class Broken(Component):
     def open_spider(self):
         raise RuntimeError("no database")
@@ -92,21 +115,25 @@ class Workers(Project):
 
     def __init__(self, folder, site, spider):
         super().__init__(folder, site)
-        self._site, self._spider = site, spider
+        self._site, self.spider = site, spider
         (folder / "mine.py").write_text(COMPONENTS)
         if spider == "generic":
             (folder / "scrapy.cfg").write_text("[settings]\ndefault = streamspider.settings\n")
 
-    def launch(self, component=None):
-        settings = {"ITEM_PIPELINES": {f"mine.{component}": 300}} if component else {}
-        words = ["crawl", self._spider]
-        if self._spider == "generic":
-            file = self.file(seeds=[self._site.url()], defaults={"limitation": -1})
+    def launch(self, component=None, kind="ITEM_PIPELINES", downloads_from=None):
+        settings = {kind: {f"mine.{component}": 300}} if component else {}
+        settings |= {"ORIGIN": (downloads_from or self._site).origin}
+        words = ["crawl", self.spider]
+        if self.spider == "generic":
+            limits = {"limitation": -1, "parallelism": 1, "backoff": 0.5}
+            file = self.file(
+                seeds=[self._site.url()], defaults=limits, allow_networks=["127.0.1.0/24"]
+            )
             words += ["-a", f"config={file}"]
-        return self.scrapy(*words, ORIGIN=self._site.origin, **settings)
+        return self.scrapy(*words, CONCURRENT_REQUESTS_PER_DOMAIN=1, **settings)
 
-    def launch_held(self, component):
-        worker = self.launch(component)
+    def launch_held(self, component, **options):
+        worker = self.launch(component, **options)
         worker.await_log("Held.")
         return worker
 
@@ -138,6 +165,48 @@ def test_a_worker_that_is_slow_to_open_holds_up_no_other(workers, site, componen
     assert sorted(site.page_requests) == sorted(paths)
 
 
+@pytest.mark.parametrize("component", ["HeldAfterDownload", "HeldInPause"])
+def test_a_download_in_such_a_wait_leaves_no_url_held(workers, site, new_site, component):
+    paths, login = site.tree(6), new_site()
+    login.in_turn("/robots.txt", Answer(status=500), Answer(status=404))
+    login.serve("/token", b"secret")
+    slow = workers.launch_held(component, downloads_from=login)
+    assert "Got secret." in slow.log
+    other = workers.launch()
+    for path in paths:
+        site.await_request(path)
+    workers.let_go()
+    slow.wait()
+    other.wait()
+    assert sorted(site.page_requests) == sorted(paths)
+
+
+def test_a_worker_goes_on_by_itself_after_a_pause(workers, site):
+    paths = site.tree(6)
+    site.serve("/token", b"secret")
+    workers.let_go()
+    assert "Got secret." in workers.launch("HeldInPause").wait(timeout=60).log
+    assert sorted(site.page_requests) == sorted([*paths, "/token"])
+
+
+def test_a_middleware_can_download_from_the_site_whose_only_permit_it_has(workers, site):
+    paths = site.tree(3)
+    site.serve("/token", b"secret")
+    workers.launch("DownloadsInMiddleware", "DOWNLOADER_MIDDLEWARES").wait(timeout=60)
+    assert sorted(site.page_requests) == sorted([*paths, "/token", "/token"])
+    assert site.most_open() == 1
+
+
+@pytest.mark.parametrize("workers", ["generic"], indirect=True)
+def test_a_stop_ends_the_wait_for_a_download_while_opening(workers, site):
+    site.serve("/robots.txt", status=503, headers={"Retry-After": "600"})
+    worker = workers.launch("DownloadsInSpiderOpened")
+    site.await_request("/robots.txt")
+    worker.send(signal.SIGTERM)
+    assert worker.popen.wait(30) == 0
+    assert site.page_requests == []
+
+
 @pytest.mark.parametrize("component", HELD[1:])
 def test_a_stop_while_opening_is_obeyed(workers, site, component):
     site.tree(6)
@@ -147,6 +216,8 @@ def test_a_stop_while_opening_is_obeyed(workers, site, component):
     workers.let_go()
     worker.wait(timeout=30)
     assert site.requests == []
+    if workers.spider == "generic":  # under Twisted's reactor, Scrapy exits without closing
+        assert "Stopped" in worker.log
 
 
 @pytest.mark.parametrize("component", ["DownloadsInPipeline", "DownloadsInSpiderOpened"])
