@@ -152,10 +152,7 @@ def workers(request, tmp_path, site):
         print(process.log)
 
 
-@pytest.mark.parametrize("component", HELD)
-def test_a_worker_that_is_slow_to_open_holds_up_no_other(workers, site, component):
-    paths = site.tree(6)
-    slow = workers.launch_held(component)
+def assert_another_fetches_all(workers, slow, site, paths):
     other = workers.launch()
     for path in paths:
         site.await_request(path)
@@ -163,6 +160,13 @@ def test_a_worker_that_is_slow_to_open_holds_up_no_other(workers, site, componen
     slow.wait()
     other.wait()
     assert sorted(site.page_requests) == sorted(paths)
+
+
+@pytest.mark.parametrize("component", HELD)
+def test_a_worker_that_is_slow_to_open_holds_up_no_other(workers, site, component):
+    paths = site.tree(6)
+    slow = workers.launch_held(component)
+    assert_another_fetches_all(workers, slow, site, paths)
 
 
 @pytest.mark.parametrize("component", ["HeldAfterDownload", "HeldInPause"])
@@ -172,13 +176,7 @@ def test_a_download_in_such_a_wait_leaves_no_url_held(workers, site, new_site, c
     login.serve("/token", b"secret")
     slow = workers.launch_held(component, downloads_from=login)
     assert "Got secret." in slow.log
-    other = workers.launch()
-    for path in paths:
-        site.await_request(path)
-    workers.let_go()
-    slow.wait()
-    other.wait()
-    assert sorted(site.page_requests) == sorted(paths)
+    assert_another_fetches_all(workers, slow, site, paths)
 
 
 def test_a_worker_goes_on_by_itself_after_a_pause(workers, site):
