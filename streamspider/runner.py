@@ -6,7 +6,8 @@ tells when it is over. Middlewares, pipelines and signals run here as they do th
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from scrapy import Request, signals
@@ -33,7 +34,6 @@ class Runner:
         scraper = self._engine.scraper
         self._handle_error = scraper.handle_spider_error
         self._handle_output = scraper.handle_spider_output_async
-        self._process_item = scraper.itemproc.process_item_async
 
     def install(self) -> None:
         engine: Any = self._engine
@@ -43,7 +43,9 @@ class Runner:
             engine.scraper.handle_spider_output_async = self._output_in_turn
         else:
             engine.scraper.handle_spider_output_async = self._output_in_parallel
-            engine.scraper.itemproc.process_item_async = self._item_in_parallel
+            pipelines = engine.scraper.itemproc
+            if hasattr(pipelines, "process_item_async"):  # an older ITEM_PROCESSOR has none
+                pipelines.process_item_async = partial(_process_item, pipelines.process_item_async)
 
     def start(self, request: Request) -> None:
         assert self._engine._slot
@@ -156,8 +158,9 @@ class Runner:
         outputs = with_errors(result) if isinstance(result, AsyncIterator) else result
         await self._handle_output(outputs, request, response)
 
-    async def _item_in_parallel(self, item: Any) -> Any:
-        try:
-            return await self._process_item(item)
-        except asyncio.CancelledError as error:
-            raise as_error(error) from error
+
+async def _process_item(process: Callable[[Any], Awaitable[Any]], item: Any) -> Any:
+    try:
+        return await process(item)
+    except asyncio.CancelledError as error:
+        raise as_error(error) from error

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import scrapy
+from twisted.internet.defer import succeed
 
 
 class Product(scrapy.Item):
@@ -40,3 +41,19 @@ class TokenMiddleware:
         if url := request.meta.get("token_url"):
             response = await self.crawler.engine.download_async(scrapy.Request(url))
             request.headers["X-Token"] = response.body
+
+
+class OldProcessor:
+    """An `ITEM_PROCESSOR` from before Scrapy's `*_async` methods."""
+
+    def open_spider(self, spider):
+        return succeed(None)
+
+    close_spider = open_spider
+
+    def process_item(self, item, spider):
+        return succeed(AppendPipeline().process_item(item))
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        return cls()
