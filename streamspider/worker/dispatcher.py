@@ -218,11 +218,13 @@ class Dispatcher:
         if is_held:
             self._hand_back_unstarted()
         else:
-            for lane in self.lanes:
-                lane.claim_soon()
+            self.claim_soon()
 
     def resume(self) -> None:
         self.suspended = False
+        self.claim_soon()
+
+    def claim_soon(self) -> None:
         for lane in self.lanes:
             lane.claim_soon()
 

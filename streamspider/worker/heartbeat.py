@@ -70,8 +70,7 @@ class Heartbeat:
         worker, dispatcher = self._worker, self._dispatcher
         if pulse.version != worker.frontier.book.version:
             await worker.frontier.reload()
-            for lane in dispatcher.lanes:
-                lane.claim_soon()
+            dispatcher.claim_soon()
         await worker.follow_outputs()
         if not worker.is_stopping:
             self._follow_reset(pulse)
