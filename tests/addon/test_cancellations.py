@@ -3,14 +3,9 @@
 import pytest
 
 SPIDER = """
-import asyncio
 from scrapy import Request, Spider
 from .spiders import SITE, path_of
-
-async def await_cancelled():
-    future = asyncio.get_running_loop().create_future()
-    future.cancel()
-    await future
+from tests.support.cancelled import await_cancelled
 
 class Pipeline:
     async def process_item(self, item):

@@ -8,13 +8,8 @@ from tests.support.scene import any_page, scene_fixture
 pytestmark = pytest.mark.xdist_group("unruly components")
 
 COMPONENTS = """
-import asyncio
 from scrapy.exceptions import CloseSpider
-
-async def await_cancelled():
-    future = asyncio.get_running_loop().create_future()
-    future.cancel()
-    await future
+from tests.support.cancelled import await_cancelled
 
 class Downloading:
     async def process_request(self, request):
