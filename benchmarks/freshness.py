@@ -25,7 +25,7 @@ async def time_added_urls(redis_url, sites):
             await asyncio.sleep(random.uniform(0.2, 0.4))
             site, path = sites[n % len(sites)], f"/added/{n}"
             added = time.time()
-            await frontier.offer([seed_offer(frontier.book, site.url(path))])
+            await frontier.offer([seed_offer(frontier.versioned_rules, site.url(path))])
             await asyncio.to_thread(site.await_request, path)
             delays.append(site.times(path)[0] - added)
     finally:

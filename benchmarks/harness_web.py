@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import uvloop
 
-from streamspider.net.limits import raise_open_file_limit
+from streamspider.transports.open_files import raise_open_file_limit
 from tests.support import testweb
 
 

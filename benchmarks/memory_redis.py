@@ -67,7 +67,7 @@ class Bench:
 
     async def fetch(self, pages, revisit=False):
         """Claim and finish so many pages, and the robots.txt files that they need."""
-        book, partition, spent = self.frontier.book, self.partition, [0.0, 0.0]
+        book, partition, spent = self.frontier.versioned_rules, self.partition, [0.0, 0.0]
         while pages > 0:
             start = self.cpu()
             claimed = await partition.claim(book, "w", min(pages, CLAIM_SIZE), next(self._tokens))

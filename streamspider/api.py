@@ -10,8 +10,8 @@ from typing import Any, Self, TypeVar
 
 from streamspider.control import Added, Applied, Control, FailedUrl, SiteStatus, Status, Why
 from streamspider.control.times import Duration, Time
-from streamspider.deployment import Deployment
 from streamspider.errors import InputError
+from streamspider.servers.deployment import Deployment
 
 T = TypeVar("T")
 PathText = str | os.PathLike[str]

@@ -9,9 +9,10 @@ from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.http import HtmlResponse, Response
 
 from streamspider.frontier.entries import Kind
-from streamspider.net.messages import Fetch, Reply
 from streamspider.rules import Rules
 from streamspider.scheduler import Scheduler
+from streamspider.transports.base import Fetch
+from streamspider.web.http import Reply
 from streamspider.web.urls import host_of
 from streamspider.worker.fetching import size_limit, wants_body
 from streamspider.worker.unqueued import rule_outside_queue
@@ -37,7 +38,7 @@ class HttpHandler(BaseDownloadHandler):
             verify_tls=policy.verify_tls,
             legacy_tls=policy.legacy_tls,
             proxy=request.meta.get("proxy"),
-            may_connect=partial(_may_connect, scheduler.worker.frontier.book.rules, request.url),
+            may_connect=partial(_may_connect, scheduler.worker.frontier.rules, request.url),
             before_send=permit.use,
             wants_body=partial(wants_body, task) if task else None,
         )

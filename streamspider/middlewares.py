@@ -13,12 +13,12 @@ from scrapy.utils.misc import load_object
 
 from streamspider.downloader import PermitDownloader
 from streamspider.frontier.entries import Health, Kind
-from streamspider.net.messages import Fault
-from streamspider.net.proxies import BanPolicy, ProxyPools, redact
 from streamspider.page_requests import Refused
 from streamspider.reasons import Reason
 from streamspider.rules import Rule
 from streamspider.scheduler import Scheduler
+from streamspider.transports.base import Fault
+from streamspider.transports.proxies import BanPolicy, ProxyPools, redact
 from streamspider.worker import health
 from streamspider.worker.fetching import policy_headers, task_headers
 from streamspider.worker.tasks import Abandoned, Task
@@ -225,7 +225,7 @@ class ProxyMiddleware(_Middleware):
         fallback, rule = self._fallback, self.rule_of(request, task)
         if rule.policy.proxies or fallback:
             return rule.policy.proxies or fallback
-        rules = self.scheduler.worker.frontier.book.rules
+        rules = self.scheduler.worker.frontier.rules
         if rule.key != rules.default.key or rules.whitelists_seed_hosts:
             return ()
         # No pattern names this URL (a seed's sitemap, say), so none has chosen to send it direct.

@@ -76,7 +76,7 @@ class PageRequests:
 
     def enqueue(self, request: Request, parent: Task | None) -> bool:
         """A request from a user's middleware is a link like any other, unless it carries more."""
-        book, offerer = self._worker.frontier.book, self._worker.offerer
+        book, offerer = self._worker.frontier.versioned_rules, self._worker.offerer
         if not self._is_link(request, parent):
             offer = self.whole_offer(request, parent)
             if isinstance(offer, Reason):
@@ -108,7 +108,9 @@ class PageRequests:
         key += secrets.token_bytes() if request.dont_filter else b""
         depth = parent.entry.depth + 1 if parent else 0
         try:
-            return request_offer(self._worker.frontier.book, self._spider, own, key, depth)
+            return request_offer(
+                self._worker.frontier.versioned_rules, self._spider, own, key, depth
+            )
         except Unstorable as error:
             problem = log_unstorable(request, error)
             if parent:

@@ -6,8 +6,6 @@ from typing import Any, Self
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 
-from streamspider.net.messages import Reply
-from streamspider.outputs import Exchange
 from streamspider.scheduler import Scheduler
 
 
@@ -29,17 +27,5 @@ class PublishPipeline:
         task = self._scheduler.current_task
         message = item if isinstance(item, dict) else ItemAdapter(item).asdict()
         reply = task.permit.reply if task else None
-        self._scheduler.worker.publish(message, task, _exchange(reply) if reply else None)
+        self._scheduler.worker.publish(message, task, reply)
         return item
-
-
-def _exchange(reply: Reply) -> Exchange:
-    return Exchange(
-        reply.status,
-        reply.reason,
-        reply.http_version,
-        reply.headers,
-        reply.body,
-        reply.request_headers,
-        reply.address,
-    )

@@ -6,9 +6,9 @@ from scrapy.settings import BaseSettings
 
 from streamspider.errors import InputError
 from streamspider.rules import parse_policy_keys
-from streamspider.rules.draft import read_list_file
-from streamspider.rules.messages import located
-from streamspider.rules.text_file import TextFile
+from streamspider.rules.error_text import located
+from streamspider.rules.loading.draft import read_list_file
+from streamspider.rules.loading.text_file import TextFile
 
 
 def proxies_in(settings: BaseSettings) -> tuple[str, ...]:

@@ -15,7 +15,6 @@ from scrapy_redis.scheduler import Scheduler as RedisScheduler
 from twisted.internet.defer import Deferred
 
 from streamspider import engine
-from streamspider.deployment import Deployment
 from streamspider.errors import InputError, StreamSpiderError
 from streamspider.foreign.project_plan import project_options, project_plan
 from streamspider.foreign.project_requests import ProjectRequests
@@ -24,13 +23,14 @@ from streamspider.foreign.starts import queue_starts
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import Kind
 from streamspider.frontier.runs import begin_run
-from streamspider.net.client import Client
-from streamspider.net.limits import raise_open_file_limit
 from streamspider.page_requests import PageRequests
 from streamspider.proxy_settings import proxies_in
 from streamspider.runner import Runner
+from streamspider.servers.deployment import Deployment
 from streamspider.signalling import Signalling
 from streamspider.spiders.generic import GenericSpider
+from streamspider.transports.http1.client import Client
+from streamspider.transports.open_files import raise_open_file_limit
 from streamspider.worker.tasks import Permit, Task
 from streamspider.worker.worker import Options, Worker
 

@@ -18,7 +18,7 @@ from streamspider.errors import InputError, StreamSpiderError
 
 if TYPE_CHECKING:
     from streamspider.control import Control
-    from streamspider.deployment import Deployment
+    from streamspider.servers.deployment import Deployment
 
 T = TypeVar("T")
 FAILED, BAD_INPUT, TIMED_OUT, INTERRUPTED = 1, 2, 3, 130
@@ -31,7 +31,7 @@ class Invocation:
 
     @property
     def deployment(self) -> Deployment:
-        from streamspider.deployment import Deployment
+        from streamspider.servers.deployment import Deployment
 
         return Deployment.read()
 
@@ -93,7 +93,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def safe(text: str) -> str:
     """Escape whatever a terminal would obey or hide."""
-    from streamspider.rules.messages import printable
+    from streamspider.rules.error_text import printable
 
     return text if text.isprintable() else printable(text)
 

@@ -50,7 +50,7 @@ def add(
     """
     from streamspider.cli.text import added_lines
     from streamspider.control.times import epoch_milliseconds
-    from streamspider.rules.messages import located
+    from streamspider.rules.error_text import located
 
     with located("--at"):
         time = None if at is None else epoch_milliseconds(at)
@@ -143,7 +143,7 @@ def reset(call: Invocation, yes: bool, delete: bool) -> None:
 @shared_options
 def export(call: Invocation, file: Path) -> None:
     """Save a crawl's rules and URLs to a file."""
-    from streamspider.frontier.transfer import export_crawl
+    from streamspider.frontier.admin.transfer import export_crawl
 
     async def run(control: Control) -> tuple[str, dict[str, int]]:
         return control.name, await export_crawl(await control.frontier(), file)
@@ -160,7 +160,7 @@ def import_(call: Invocation, file: Path) -> None:
     import asyncio
 
     from streamspider.control.control import checked_name
-    from streamspider.frontier.transfer import import_crawl
+    from streamspider.frontier.admin.transfer import import_crawl
 
     deployment, wanted = call.deployment, None if call.name is None else checked_name(call.name)
 
@@ -181,8 +181,8 @@ def _with_standard_input(sources: Sequence[str]) -> Iterator[Sequence[str] | See
     import shutil
     import tempfile
 
-    from streamspider.rules.seeds import Seeds, argument_sources
-    from streamspider.rules.text_file import TextFile
+    from streamspider.rules.loading.seeds import Seeds, argument_sources
+    from streamspider.rules.loading.text_file import TextFile
 
     others = [source for source in sources if source != "-"]
     listed = argument_sources(others) if others else []

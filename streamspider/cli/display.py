@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from streamspider.cli.base import safe
 from streamspider.control import Status
-from streamspider.progress import counted, describe_queue
+from streamspider.frontier.admin.progress import counted, describe_queue
 
 if TYPE_CHECKING:
     from rich.live import Live

@@ -9,10 +9,10 @@ from typing import Any
 
 from streamspider.control import Control
 from streamspider.control.control import has_storage
-from streamspider.deployment import Deployment
 from streamspider.errors import InputError
 from streamspider.rules import Plan, load
-from streamspider.rules.messages import quoted
+from streamspider.rules.error_text import quoted
+from streamspider.servers.deployment import Deployment
 from streamspider.strategies import load_strategy
 
 
@@ -81,7 +81,7 @@ def _deployment(settings: dict[str, str]) -> Deployment:
 
 async def _existing_name(deployment: Deployment, name: str | None) -> str:
     async with Control.open(deployment, name) as control:
-        if (await control.frontier()).book.rules.unrestricted:
+        if (await control.frontier()).rules.unrestricted:
             raise InputError(
                 f"{control.name} is the crawl of a Scrapy project's own spider. "
                 "Run it in that project, with `scrapy crawl`."

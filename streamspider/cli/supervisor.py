@@ -13,10 +13,11 @@ from streamspider.cli.base import FAILED
 from streamspider.cli.display import Display
 from streamspider.cli.job import Job
 from streamspider.control import Control, Status
-from streamspider.deployment import Redis
 from streamspider.errors import InputError, ServerError, StreamSpiderError
 from streamspider.frontier.catalog import Catalog
 from streamspider.frontier.frontier import Frontier
+from streamspider.rules.stored import digest_of
+from streamspider.servers.deployment import Redis
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _REFRESH, _ROLL_CALL = 0.5, 0.05
@@ -145,8 +146,8 @@ class Supervisor:
         """If so, a restart with the first arguments would undo an operator's change."""
         plan = self._job.plan
         with suppress(StreamSpiderError):
-            stored = (await (await self._opened()).frontier()).book.rules
-            return plan.rules is None or stored.digest != plan.rules.digest
+            stored = (await (await self._opened()).frontier()).rules
+            return plan.rules is None or digest_of(stored) != digest_of(plan.rules)
         return False
 
     async def _show_progress(self) -> None:

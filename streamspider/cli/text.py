@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from streamspider.control import Added, Applied, FailedUrl, Rejection, SiteStatus, Status, Why
-from streamspider.progress import counted, describe_queue, roughly, tally
+from streamspider.frontier.admin.progress import counted, describe_queue, roughly, tally
 from streamspider.reasons import Reason
 from streamspider.rules import format_duration
 from streamspider.web.domains import is_public_suffix

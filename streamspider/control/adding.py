@@ -6,12 +6,12 @@ from itertools import islice
 
 from streamspider.control.results import MOST_LISTED, Added, Rejection
 from streamspider.control.why import is_evidently_private, refusal_in_words
+from streamspider.frontier.admin.inspection import newest_failures
+from streamspider.frontier.admin.steering import forget_failures, forget_robots, second_chance
 from streamspider.frontier.batch import MAX_OFFERS
 from streamspider.frontier.entries import Entry, Offer
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.inspection import newest_failures
-from streamspider.frontier.rulebook import Rulebook
-from streamspider.frontier.steering import forget_failures, forget_robots, second_chance
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
 from streamspider.rules import Rules
 from streamspider.web.media import is_binary_url, looks_like_sitemap
@@ -50,7 +50,7 @@ class _Tally:
     def _reject(self, url: str, reason: Reason) -> None:
         self._rejected += 1
         if self._rejected <= MOST_LISTED:
-            words = refusal_in_words(self._frontier.book.rules, url, reason)
+            words = refusal_in_words(self._frontier.rules, url, reason)
             if reason is Reason.MEMORY:
                 words = "Redis is nearly full; add it again when there is room"
             self._rejections.append(Rejection(url, reason.label, words))
@@ -59,12 +59,12 @@ class _Tally:
 async def offer_urls(
     frontier: Frontier,
     urls: Iterable[str],
-    offer_for: Callable[[Rulebook, str], Offer | Reason],
+    offer_for: Callable[[VersionedRules, str], Offer | Reason],
     warnings: Iterable[str] = (),
 ) -> Added:
     tally, remaining = _Tally(frontier), iter(urls)
     while part := list(islice(remaining, MAX_OFFERS)):
-        await tally.offer((url, offer_for(frontier.book, url)) for url in part)
+        await tally.offer((url, offer_for(frontier.versioned_rules, url)) for url in part)
     return tally.result(warnings)
 
 
@@ -75,7 +75,7 @@ async def retry_failures(frontier: Frontier) -> Added:
     for start in range(0, len(failures), MAX_OFFERS):
         part = failures[start : start + MAX_OFFERS]
         held = await tally.offer(
-            (f.origin + f.entry.target, second_chance(frontier.book, f)) for f in part
+            (f.origin + f.entry.target, second_chance(frontier.versioned_rules, f)) for f in part
         )
         await forget_failures(frontier, [f for f in part if f.fingerprint in held])
     return tally.result()
@@ -86,7 +86,7 @@ async def admit_hosts(frontier: Frontier, urls: Iterable[str]) -> Frontier:
     private: set[str] = set()
 
     def with_hosts(stored: Rules | None) -> Rules:
-        rules = stored or frontier.book.rules
+        rules = stored or frontier.rules
         return rules.with_added(_needing_their_hosts(rules, urls, private))
 
     changed, _ = await Frontier.apply(frontier.connection, frontier.name, with_hosts)

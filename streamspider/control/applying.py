@@ -6,14 +6,16 @@ from os import PathLike
 from streamspider.control.adding import offer_urls
 from streamspider.control.results import MOST_LISTED, Applied, Rejection
 from streamspider.control.why import refusal_in_words
+from streamspider.frontier.admin.requeue import misfits, requeue
 from streamspider.frontier.catalog import Catalog
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.requeue import misfits, requeue
-from streamspider.frontier.rulebook import Rulebook
-from streamspider.frontier.steering import starting_offer
+from streamspider.frontier.offers import starting_offer
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
 from streamspider.rules import Plan, Rules, load
+from streamspider.rules.description import describe_changes
+from streamspider.rules.stored import digest_of
 from streamspider.strategies import load_strategy
 
 
@@ -32,13 +34,13 @@ async def apply_plan(connection: Connection, plan: Plan, partitions: int | None)
     def change(stored: Rules | None) -> Rules:
         if stored is None:
             return rules
-        return stored if stored.digest == rules.digest else rules.keeping_added(stored)
+        return stored if digest_of(stored) == digest_of(rules) else rules.keeping_added(stored)
 
     frontier, old = await Frontier.apply(connection, plan.name, change, partitions)
     # Seeds first: if the new rules drop all else, workers must not take the crawl for finished.
     seeds = await offer_urls(frontier, plan.seeds(), starting_offer)
     dropped = await requeue(frontier, old) if old else 0
-    changes = rules.changes_from(old.rules) if old else []
+    changes = describe_changes(old.rules, rules) if old else []
     return Applied(plan.name, False, old is None, changes, dropped, [], seeds, plan.warnings)
 
 
@@ -49,17 +51,17 @@ async def rehearse_plan(connection: Connection | None, plan: Plan) -> Applied:
     if catalog is None or (stored := await catalog.read()) is None:
         return Applied(plan.name, True, True, [], 0, [], None, plan.warnings)
     frontier = Frontier(catalog, *stored)
-    old = frontier.book
+    old = frontier.versioned_rules
     rules = plan.rules.keeping_added(old.rules)
-    book = Rulebook(rules, old.version, Rulebook.number(rules, old.numbers))
+    versioned = VersionedRules(rules, old.version, VersionedRules.number(rules, old.numbers))
     dropped, drops = 0, []
     for partition in () if rules.admits_like(old.rules) else frontier.partitions:
-        async for found in misfits(partition, book, old):
+        async for found in misfits(partition, versioned, old):
             for url, _, _, verdict in found:
                 if isinstance(verdict, Reason):
                     dropped += 1
                     if dropped <= MOST_LISTED:
                         words = refusal_in_words(rules, url, verdict)
                         drops.append(Rejection(url, verdict.label, words))
-    changes = rules.changes_from(old.rules)
+    changes = describe_changes(old.rules, rules)
     return Applied(plan.name, True, False, changes, dropped, drops, None, plan.warnings)

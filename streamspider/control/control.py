@@ -17,20 +17,21 @@ from typing import Any, Self
 from streamspider.control.results import Added, Applied, FailedUrl, SiteStatus, Status, Why
 from streamspider.control.status import domain_named, read_sites, read_status, site_status
 from streamspider.control.times import Duration, Time, epoch_milliseconds, seconds_in
-from streamspider.deployment import Deployment, Redis
 from streamspider.errors import InputError
-from streamspider.frontier import steering
+from streamspider.frontier.admin import steering
+from streamspider.frontier.admin.inspection import describe_domains, newest_failures
+from streamspider.frontier.admin.progress import counted
 from streamspider.frontier.catalog import crawl_names
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import Mode
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.inspection import describe_domains, newest_failures
 from streamspider.frontier.offers import seed_offer
-from streamspider.progress import counted
 from streamspider.rules import Seeds, parse_policy_keys, read_seeds
 from streamspider.rules.crawl_keys import CRAWL_PARSERS
-from streamspider.rules.messages import located, quoted
+from streamspider.rules.description import describe_rules
+from streamspider.rules.error_text import located, quoted
 from streamspider.rules.seed_urls import parse_seed
+from streamspider.servers.deployment import Deployment, Redis
 from streamspider.servers.embedded import EmbeddedServer
 
 LIMITS = ("limitation", "interval", "parallelism", "delay")
@@ -84,7 +85,7 @@ class Control:
         except Outage:
             await self._redis.revive()
             pulse = await self._frontier.catalog.pulse()
-        if pulse.version != self._frontier.book.version:
+        if pulse.version != self._frontier.versioned_rules.version:
             # Not `reload`, which would bring a deleted crawl back.
             self._frontier = await Frontier.join(self._redis.connection, self.name)
         return self._frontier
@@ -103,7 +104,7 @@ class Control:
 
     async def rules(self) -> dict[str, Any]:
         """As JSON values, with secrets hidden."""
-        return (await self.frontier()).book.rules.describe()
+        return describe_rules((await self.frontier()).rules)
 
     async def add(
         self,

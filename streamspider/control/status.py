@@ -8,15 +8,15 @@ from typing import Any
 
 from streamspider.control.results import ProxyStatus, SiteState, SiteStatus, Status, WorkerStatus
 from streamspider.errors import InputError
+from streamspider.frontier.admin.inspection import DomainFacts, describe_domains, domains_by_trouble
+from streamspider.frontier.admin.progress import describe_obstacle
 from streamspider.frontier.catalog import Pulse
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.entries import domain_of
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.inspection import DomainFacts, describe_domains, domains_by_trouble
-from streamspider.progress import describe_obstacle
 from streamspider.reasons import Reason
 from streamspider.rules import Rules
-from streamspider.rules.messages import quoted
+from streamspider.rules.error_text import quoted
 from streamspider.rules.seed_urls import parse_seed
 
 _PROXY_STATES = ("good", "dead", "unchecked")  # the first that any worker reports stands
@@ -26,7 +26,7 @@ _LONGEST_SEARCH = 2000
 async def read_status(frontier: Frontier) -> Status:
     pulse, census = await frontier.catalog.pulse(), await take_census(frontier.partitions)
     workers = [_worker(report) for report in sorted(pulse.workers, key=lambda r: r["started"])]
-    mode = frontier.book.rules.mode
+    mode = frontier.rules.mode
     return Status(
         name=frontier.name,
         mode=mode,
@@ -44,7 +44,7 @@ async def read_status(frontier: Frontier) -> Status:
         domains=census.domains,
         failed=census.failed,
         reasons={reason.label: amount for reason, amount in census.reasons.most_common() if amount},
-        waiting=_waiting(pulse, census, workers, frontier.book.rules),
+        waiting=_waiting(pulse, census, workers, frontier.rules),
         workers=workers,
         proxies=_proxies(await frontier.catalog.worker_details()),
     )

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 from streamspider.errors import InputError
 from streamspider.rules import parse_duration
-from streamspider.rules.messages import quoted
+from streamspider.rules.error_text import quoted
 
 Duration = float | str | timedelta
 Time = date | Duration

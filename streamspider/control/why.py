@@ -6,17 +6,17 @@ from dataclasses import replace
 
 from streamspider.control.results import Why
 from streamspider.errors import InputError
+from streamspider.frontier.admin.inspection import UrlFacts, inspect_url
 from streamspider.frontier.entries import domain_of
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.inspection import UrlFacts, inspect_url
 from streamspider.frontier.offers import seed_offer
-from streamspider.frontier.rulebook import Rulebook
-from streamspider.net.addresses import evident_addresses, non_public_address
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
 from streamspider.rules import Rule, Rules
 from streamspider.rules.seed_urls import parse_seed
+from streamspider.transports.addresses import evident_addresses, non_public_address
 from streamspider.web.robots import TOKEN, Robots
-from streamspider.web.traps import trap_in_url
+from streamspider.web.traps.shapes import trap_in_url
 from streamspider.web.urls import MAX_URL_LENGTH, host_of, split
 
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+-]*:(?![0-9])", re.IGNORECASE)
@@ -36,9 +36,9 @@ async def explain(frontier: Frontier, text: str) -> Why:
         if text.isprintable() and _OTHER_SCHEME.match(text):
             return _because(Why(text, "unknown", None, None, ""), Reason.NOT_HTTP)
         raise
-    book, domain = frontier.book, domain_of(url)
-    rule = book.rules.match(url)
-    facts = await inspect_url(frontier, url, book.numbers[rule.key] if rule else 0)
+    versioned, domain = frontier.versioned_rules, domain_of(url)
+    rule = versioned.rules.match(url)
+    facts = await inspect_url(frontier, url, versioned.numbers[rule.key] if rule else 0)
     known = Why(
         url,
         "unknown",
@@ -52,10 +52,10 @@ async def explain(frontier: Frontier, text: str) -> Why:
     )
     robots = Robots(facts.robots, await frontier.catalog.robots_token() or TOKEN)
     if facts.reason not in _PENDING:
-        return _settled(known, book, rule, facts, robots)
+        return _settled(known, versioned, rule, facts, robots)
     if await frontier.partition_of(domain).is_leased(*split(url)):
         return replace(known, state="fetching", explanation="a worker is fetching it")
-    return _pending(known, book, rule, facts, robots)
+    return _pending(known, versioned, rule, facts, robots)
 
 
 def refusal_in_words(rules: Rules, url: str, reason: Reason) -> str:
@@ -80,11 +80,13 @@ def _because(known: Why, reason: Reason, explanation: str = "") -> Why:
     return replace(known, state=reason.state, reason=reason.label, explanation=words)
 
 
-def _pending(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts, robots: Robots) -> Why:
+def _pending(
+    known: Why, versioned: VersionedRules, rule: Rule | None, facts: UrlFacts, robots: Robots
+) -> Why:
     assert facts.reason and facts.rule is not None
     # A feed that no pattern names is queued under the rule of the page that led to it.
-    if rule.deny if rule else book.rule_numbered(facts.rule) is None:
-        words = refusal_in_words(book.rules, known.url, Reason.WHITELIST)
+    if rule.deny if rule else versioned.rule_numbered(facts.rule) is None:
+        words = refusal_in_words(versioned.rules, known.url, Reason.WHITELIST)
         return _because(known, Reason.WHITELIST, f"{words}; it is dropped when its turn comes")
     if not robots.allows(known.url):
         words = Reason.ROBOTS.meaning
@@ -101,10 +103,12 @@ def _pending(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts, rob
     return _because(known, facts.reason)
 
 
-def _settled(known: Why, book: Rulebook, rule: Rule | None, facts: UrlFacts, robots: Robots) -> Why:
+def _settled(
+    known: Why, versioned: VersionedRules, rule: Rule | None, facts: UrlFacts, robots: Robots
+) -> Why:
     """For a URL that is finished with, or was never queued."""
-    url, rules = known.url, book.rules
-    offer = seed_offer(book, url)
+    url, rules = known.url, versioned.rules
+    offer = seed_offer(versioned, url)
     refusal = offer if isinstance(offer, Reason) else None
     outcome = facts.reason or _last_outcome(facts)
     if outcome and outcome.state != "rejected":

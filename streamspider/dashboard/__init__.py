@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from streamspider.deployment import Deployment
+    from streamspider.servers.deployment import Deployment
 
 
 def serve(

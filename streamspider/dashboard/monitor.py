@@ -5,10 +5,10 @@ import logging
 
 from streamspider.control import Control, Status
 from streamspider.dashboard.history import History, Sample
-from streamspider.deployment import Deployment
 from streamspider.errors import ServerError, StreamSpiderError
 from streamspider.reasons import Reason
-from streamspider.rules.messages import printable
+from streamspider.rules.error_text import printable
+from streamspider.servers.deployment import Deployment
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from aiohttp import web
 from streamspider.dashboard.guard import HOSTS_VARIABLE, Guard, parse_hosts
 from streamspider.dashboard.monitor import Monitor
 from streamspider.dashboard.routes import make_application
-from streamspider.deployment import Deployment
 from streamspider.errors import InputError
+from streamspider.servers.deployment import Deployment
 
 
 def run(deployment: Deployment, name: str | None, host: str, port: int, token: str | None) -> None:

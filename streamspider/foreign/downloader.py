@@ -16,7 +16,7 @@ from streamspider.foreign.escape import Escape
 from streamspider.foreign.project_requests import ProjectRequests
 from streamspider.foreign.stored_requests import queue_url
 from streamspider.frontier.entries import Health, Kind
-from streamspider.frontier.rulebook import milliseconds
+from streamspider.frontier.versioned_rules import milliseconds
 from streamspider.page_requests import Refused
 from streamspider.worker.health import describe_status, is_transient, retry_after
 from streamspider.worker.tasks import Abandoned, Permit, Task

@@ -12,10 +12,10 @@ from scrapy.utils.misc import load_object
 from scrapy_redis.dupefilter import RFPDupeFilter as RedisDupeFilter
 
 from streamspider.rules import Plan, Rules, parse_policy_keys
-from streamspider.rules.crawl_file import CrawlFile
 from streamspider.rules.crawl_keys import safe_name
-from streamspider.rules.draft import from_file, path_text
-from streamspider.rules.messages import located
+from streamspider.rules.error_text import located
+from streamspider.rules.loading.crawl_file import CrawlFile
+from streamspider.rules.loading.draft import from_file, path_text
 from streamspider.rules.model import pattern_rule
 from streamspider.rules.policy import MAX_PARALLELISM
 from streamspider.rules.values import integer_in, parse_table

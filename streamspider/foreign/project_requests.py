@@ -109,7 +109,7 @@ class ProjectRequests:
         parent = None if self._source else parent
         progress, offerer = self._progress.get(parent) if parent else None, self._worker.offerer
         key = self._key(request, progress.children if progress else self._source)
-        book, depth = self._worker.frontier.book, request.meta.get("depth", 0)
+        book, depth = self._worker.frontier.versioned_rules, request.meta.get("depth", 0)
         depth = max(depth, 0) if isinstance(depth, int) else 0  # a spider may put anything there
         try:
             offer = request_offer(book, self._scheduler.spider, request, key, depth, run=self.run)

@@ -21,7 +21,7 @@ from scrapy.http.request import NO_CALLBACK
 
 from streamspider.foreign.stored_requests import NO_SITE
 from streamspider.frontier.entries import Health, RobotsReport
-from streamspider.frontier.rulebook import milliseconds
+from streamspider.frontier.versioned_rules import milliseconds
 from streamspider.page_requests import FRONTIER_META, Refused
 from streamspider.reasons import Reason
 from streamspider.web.robots import Robots

@@ -94,7 +94,7 @@ class StartUrls(ABC):
             return None
         try:
             await self._check_key()
-            return await self._key.take(self._worker.frontier.book.rules.lease)
+            return await self._key.take(self._worker.frontier.rules.lease)
         except InputError as error:
             if str(error) != self._complaint:
                 self._complaint = str(error)
@@ -182,7 +182,7 @@ class GenericStartUrls(StartUrls):
                 else:
                     self._skip(data, Reason.NOT_HTTP.meaning)
         await self._allow_hosts([url for _, _, url in found])
-        book, offers = self._worker.frontier.book, []
+        book, offers = self._worker.frontier.versioned_rules, []
         flags = Flag.POLL if book.rules.mode == "continuous" else 0
         for data, request, url in found:
             offer = seed_offer(book, url, flags=flags, mode=Mode.FRONT)
@@ -197,13 +197,13 @@ class GenericStartUrls(StartUrls):
 
     async def _allow_hosts(self, urls: list[str]) -> None:
         frontier = self._worker.frontier
-        while (widened := frontier.book.rules.with_added(urls)) is not frontier.book.rules:
+        while (widened := frontier.rules.with_added(urls)) is not frontier.rules:
             urls = [url for url in urls if (rule := widened.match(url)) and not rule.deny]
             try:
                 await Frontier.apply(
                     frontier.connection,
                     frontier.name,
-                    lambda rules, urls=urls: (rules or frontier.book.rules).with_added(urls),  # type: ignore[misc]
+                    lambda rules, urls=urls: (rules or frontier.rules).with_added(urls),  # type: ignore[misc]
                     len(frontier.partitions),
                 )
                 await frontier.reload()

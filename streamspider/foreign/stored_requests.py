@@ -9,7 +9,7 @@ from scrapy import Request, Spider
 from streamspider.foreign import values
 from streamspider.frontier.entries import MAX_PRIORITY, Kind, Mode, Offer
 from streamspider.frontier.offers import make_offer
-from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
 from streamspider.web.urls import resolve
 from streamspider.worker.tasks import Task
@@ -26,7 +26,7 @@ def queue_url(request: Request) -> str:
 
 
 def request_offer(
-    book: Rulebook, spider: Spider, request: Request, key: bytes, depth: int, **payload: Any
+    book: VersionedRules, spider: Spider, request: Request, key: bytes, depth: int, **payload: Any
 ) -> Offer | Reason:
     """Raises `Unstorable`."""
     url = queue_url(request)

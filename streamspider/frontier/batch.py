@@ -9,7 +9,7 @@ MAX_OFFERS = 250  # in one batch, so that no script holds Redis for long
 MAX_OUTCOMES = 250
 
 
-class Recall(NamedTuple):
+class Refetch(NamedTuple):
     """A page whose links `domain` refused, and now has room for."""
 
     domain: bytes
@@ -25,7 +25,7 @@ class Batch:
     robots: list[RobotsReport] = field(default_factory=list)
     # Each group of offers names the page to fetch again if one of them is refused, or b"".
     offers: list[tuple[list[Offer], bytes]] = field(default_factory=list)
-    recalled: list[Recall] = field(default_factory=list)
+    refetched: list[Refetch] = field(default_factory=list)
     alone: list[int] = field(default_factory=list)  # tokens of URLs that are being tried alone
     disowned: list[tuple[bytes, str]] = field(default_factory=list)  # content key, URL
     contents: list[tuple[bytes, str]] = field(default_factory=list)
@@ -42,7 +42,7 @@ class Finished(NamedTuple):
 
 class Claimed(NamedTuple):
     claims: list[Claim]
-    recalls: list[Recall]
+    refetches: list[Refetch]
     leases: int  # how many the worker holds now
     more: bool  # URLs are left that could be fetched now
     wait: float  # seconds until something else is due

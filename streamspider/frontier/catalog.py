@@ -9,8 +9,9 @@ import orjson
 
 from streamspider.errors import InputError, ServerError
 from streamspider.frontier.connection import Connection
-from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.rules import Rules
+from streamspider.rules.stored import digest_of, dump_rules, load_rules
 
 FORMAT = 1
 WORKER_LIFETIME = 5.0  # seconds without a beat, after which a worker no longer counts as running
@@ -35,7 +36,7 @@ def _fields(rules: Rules, numbers: dict[str, int], partitions: int) -> dict[str,
     return {
         "format": FORMAT,
         "partitions": partitions,
-        "rules": rules.dumps(),
+        "rules": dump_rules(rules),
         "numbers": orjson.dumps(numbers),
     }
 
@@ -46,7 +47,7 @@ class Catalog:
         self.prefix = f"ss:{{{name}}}:"
         self._holder, self._held_at = secrets.token_hex(8), 0.0
 
-    async def read(self) -> tuple[Rulebook, int] | None:
+    async def read(self) -> tuple[VersionedRules, int] | None:
         """The rules and the number of partitions, if the crawl exists."""
         stored = await self.connection.command("HGETALL", self.prefix + "crawl")
         if b"importing" in stored:
@@ -61,12 +62,12 @@ class Catalog:
                 f"The crawl {self.name!r} is stored in format {int(stored[b'format'])}, and this "
                 f"version of StreamSpider reads formats up to {FORMAT}. Upgrade StreamSpider."
             )
-        rules, numbers = Rules.loads(stored[b"rules"]), orjson.loads(stored[b"numbers"])
-        return Rulebook(rules, int(stored[b"version"]), numbers), int(stored[b"partitions"])
+        rules, numbers = load_rules(stored[b"rules"]), orjson.loads(stored[b"numbers"])
+        return VersionedRules(rules, int(stored[b"version"]), numbers), int(stored[b"partitions"])
 
     async def change(
         self, change: Callable[[Rules | None], Rules], partitions: int
-    ) -> tuple[Rulebook | None, Rulebook, int]:
+    ) -> tuple[VersionedRules | None, VersionedRules, int]:
         """Store `change(stored rules)`. Returns the old rules, the new, and the partition count.
 
         `partitions` counts only if the crawl is new.
@@ -76,9 +77,9 @@ class Catalog:
             rules = change(old.rules if old else None)
             if old and rules is old.rules:
                 return old, old, count
-            numbers = Rulebook.number(rules, old.numbers if old else {})
+            numbers = VersionedRules.number(rules, old.numbers if old else {})
             if version := await self.store(rules, numbers, count, old.version if old else 0):
-                return old, Rulebook(rules, version, numbers), count
+                return old, VersionedRules(rules, version, numbers), count
 
     async def store(
         self, rules: Rules, numbers: dict[str, int], partitions: int, expected: int
@@ -86,12 +87,12 @@ class Catalog:
         """Returns the new version, or 0 if the stored one is not `expected`."""
         await self._write(_INDEX, ("SADD", "names", self.name))
         fields = _fields(rules, numbers, partitions)
-        arguments = {"expected": expected, "fields": fields, "digest": rules.digest}
+        arguments = {"expected": expected, "fields": fields, "digest": digest_of(rules)}
         return int(await self.connection.run("apply", self.prefix, arguments, replicated=True))
 
     async def has_had(self, rules: Rules) -> bool:
         key = self.prefix + "history"
-        return await self.connection.command("ZSCORE", key, rules.digest) is not None
+        return await self.connection.command("ZSCORE", key, digest_of(rules)) is not None
 
     async def history(self) -> dict[str, int]:
         """The digests of the rules that the crawl has had, each with its last version."""
@@ -186,12 +187,14 @@ class Catalog:
         if time.monotonic() > self._held_at + _IMPORT_HOLD / 10:
             await self.hold_for_import()
 
-    async def end_import(self, book: Rulebook, partitions: int, history: dict[str, int]) -> None:
+    async def end_import(
+        self, versioned: VersionedRules, partitions: int, history: dict[str, int]
+    ) -> None:
         """The rules keep their version: the seen set's times are compared with it."""
         await self.hold_for_import()
         await self._write(_INDEX, ("SADD", "names", self.name))
-        fields = _fields(book.rules, book.numbers, partitions)
-        fields |= {"version": book.version, "epoch": time.time_ns() // 1_000_000}
+        fields = _fields(versioned.rules, versioned.numbers, partitions)
+        fields |= {"version": versioned.version, "epoch": time.time_ns() // 1_000_000}
         await self._write(
             self.prefix,
             *(("HSET", "crawl", name, value) for name, value in fields.items()),

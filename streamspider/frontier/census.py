@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from streamspider.frontier.partition import Partition
-from streamspider.frontier.rulebook import readable_limits
+from streamspider.frontier.versioned_rules import readable_limits
 from streamspider.reasons import Reason
 
 

@@ -11,7 +11,7 @@ from streamspider.frontier.census import is_drained
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.entries import Answer, Offer, shard_of
 from streamspider.frontier.partition import Partition, partition_prefix
-from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.rules import Rules
 
 MAX_PARTITIONS = 256
@@ -26,14 +26,18 @@ def default_partitions(connection: Connection) -> int:
 
 
 class Frontier:
-    def __init__(self, catalog: Catalog, book: Rulebook, partitions: int) -> None:
-        self.catalog, self.book = catalog, book
+    def __init__(self, catalog: Catalog, versioned: VersionedRules, partitions: int) -> None:
+        self.catalog, self.versioned_rules = catalog, versioned
         self.connection, self.name = catalog.connection, catalog.name
         self.channel = catalog.prefix + "wake"
         self.partitions = [
             Partition(self.connection, partition_prefix(self.name, index, partitions), self.channel)
             for index in range(partitions)
         ]
+
+    @property
+    def rules(self) -> Rules:
+        return self.versioned_rules.rules
 
     @classmethod
     async def join(cls, connection: Connection, name: str) -> Self:
@@ -54,23 +58,25 @@ class Frontier:
         name: str,
         change: Callable[[Rules | None], Rules],
         partitions: int | None = None,
-    ) -> tuple[Self, Rulebook | None]:
+    ) -> tuple[Self, VersionedRules | None]:
         """Create the crawl or change its rules. Also returns the rules that it had."""
         catalog = Catalog(connection, name)
-        old, book, count = await catalog.change(
+        old, versioned, count = await catalog.change(
             change, partitions or default_partitions(connection)
         )
-        frontier = cls(catalog, book, count)
+        frontier = cls(catalog, versioned, count)
         for partition in frontier.partitions:
-            await partition.install(book)
+            await partition.install(versioned)
         return frontier, old
 
     async def reload(self) -> None:
         """Take up the stored rules. If Redis has lost the crawl, store these again."""
         while not (stored := await self.catalog.read()):
-            await self.catalog.store(self.book.rules, self.book.numbers, len(self.partitions), 0)
-        if stored[0].version != self.book.version:
-            self.book = stored[0]
+            await self.catalog.store(
+                self.rules, self.versioned_rules.numbers, len(self.partitions), 0
+            )
+        if stored[0].version != self.versioned_rules.version:
+            self.versioned_rules = stored[0]
 
     def partition_of(self, domain: str) -> Partition:
         return self.partitions[shard_of(domain) % len(self.partitions)]
@@ -85,7 +91,9 @@ class Frontier:
             for start in range(0, len(group), MAX_OFFERS):
                 part = group[start : start + MAX_OFFERS]
                 batch = Batch(offers=[(part, b"")])
-                finished = await self.partitions[index].finish(self.book, "", batch, announce=True)
+                finished = await self.partitions[index].finish(
+                    self.versioned_rules, "", batch, announce=True
+                )
                 results += zip(part, finished.answers[0], strict=True)
         return results
 

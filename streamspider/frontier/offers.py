@@ -2,20 +2,12 @@
 
 from typing import Any
 
-from streamspider.frontier.entries import (
-    Entry,
-    Flag,
-    Kind,
-    Mode,
-    Offer,
-    domain_of,
-    fingerprint_of,
-)
-from streamspider.frontier.rulebook import Rulebook, milliseconds
+from streamspider.frontier.entries import Entry, Flag, Kind, Mode, Offer, domain_of, fingerprint_of
+from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
 from streamspider.rules import Policy, Rule, Rules
 from streamspider.web.media import is_binary_url, looks_like_sitemap
-from streamspider.web.traps import trap_in_url
+from streamspider.web.traps.shapes import trap_in_url
 from streamspider.web.urls import MAX_URL_LENGTH, split
 
 
@@ -43,18 +35,18 @@ def screen_sitemap(rules: Rules, url: str, inherited: Rule | None) -> Rule | Rea
     return Reason.WHITELIST if rule is None or rule.deny else rule
 
 
-def screen_entry(book: Rulebook, url: str, entry: Entry) -> Rule | Reason:
+def screen_entry(versioned: VersionedRules, url: str, entry: Entry) -> Rule | Reason:
     """The same for an entry of any kind, which may have been queued under earlier rules."""
     if entry.kind == Kind.PAGE:
-        return screen(book.rules, url, entry.depth)
+        return screen(versioned.rules, url, entry.depth)
     if entry.kind == Kind.SITEMAP:
-        return screen_sitemap(book.rules, url, book.rule_numbered(entry.rule))
+        return screen_sitemap(versioned.rules, url, versioned.rule_numbered(entry.rule))
     if entry.kind == Kind.REQUEST:
-        rule = book.rules.match(url)
+        rule = versioned.rules.match(url)
         if rule is None or rule.deny:
             return Reason.WHITELIST
         return Reason.DEPTH if 0 <= rule.policy.max_depth < entry.depth else rule
-    return book.rule_numbered(entry.rule) or book.rules.default
+    return versioned.rule_numbered(entry.rule) or versioned.rules.default
 
 
 def priority_for(entry: Entry, rule: Rule, current: int) -> int:
@@ -68,7 +60,7 @@ def least_gap(policy: Policy, flags: int) -> float:
 
 
 def make_offer(
-    book: Rulebook,
+    versioned: VersionedRules,
     url: str,
     rule: Rule,
     depth: int,
@@ -88,7 +80,7 @@ def make_offer(
     origin, target = split(url)
     domain = domain_of(origin)
     fingerprint = fingerprint_of(url, domain, key)
-    entry = Entry(target, book.numbers[rule.key], depth, kind, flags, payload=payload or {})
+    entry = Entry(target, versioned.numbers[rule.key], depth, kind, flags, payload=payload or {})
     if key:
         entry.fingerprint = fingerprint
     return Offer(
@@ -106,12 +98,27 @@ def make_offer(
     )
 
 
-def seed_offer(book: Rulebook, url: str, *, mode: int = 0, **options: Any) -> Offer | Reason:
+def seed_offer(
+    versioned: VersionedRules, url: str, *, mode: int = 0, **options: Any
+) -> Offer | Reason:
     """The offer for a URL that a user gave, which may be a sitemap or a feed."""
     if looks_like_sitemap(url):
-        kind, rule = Kind.SITEMAP, screen_sitemap(book.rules, url, book.rules.default)
+        kind, rule = (Kind.SITEMAP, screen_sitemap(versioned.rules, url, versioned.rules.default))
     else:
-        kind, rule = Kind.PAGE, screen(book.rules, url, 0)
+        kind, rule = Kind.PAGE, screen(versioned.rules, url, 0)
     if isinstance(rule, Reason):
         return rule
-    return make_offer(book, url, rule, 0, kind=kind, mode=mode | Mode.UNCAPPED, **options)
+    return make_offer(versioned, url, rule, 0, kind=kind, mode=mode | Mode.UNCAPPED, **options)
+
+
+def starting_offer(versioned: VersionedRules, url: str) -> Offer | Reason:
+    """The offer for one of the crawl's own seeds."""
+    return seed_offer(
+        versioned,
+        url,
+        flags=Flag.POLL if versioned.rules.mode == "continuous" else 0,
+        # Unscored URLs go after all scored ones.
+        mode=0 if versioned.rules.strategy == "breadth-first" else Mode.FRONT,
+        # Sitemaps that nobody gave have depth 0 too, and their faults are not worth a warning.
+        payload={"seed": True} if looks_like_sitemap(url) else None,
+    )

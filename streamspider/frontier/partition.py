@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import msgpack
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from streamspider.frontier.batch import Batch, Claimed, Finished, Recall
+from streamspider.frontier.batch import Batch, Claimed, Finished, Refetch
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.entries import Answer, Claim, Entry
-from streamspider.frontier.rulebook import Rulebook, milliseconds
+from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
 
 _PAGE_SIZE = 300
@@ -55,11 +55,11 @@ class Partition:
     async def command(self, name: str, key: str, *arguments: Any) -> Any:
         return await self.connection.command(name, self.prefix + key, *arguments)
 
-    async def install(self, book: Rulebook) -> None:
+    async def install(self, versioned: VersionedRules) -> None:
         """Give the partition these rules, unless it has them or newer ones."""
-        continuous = book.rules.mode == "continuous"
+        continuous = versioned.rules.mode == "continuous"
         if await self.run(
-            "install", version=book.version, continuous=continuous, limits=book.limits()
+            "install", version=versioned.version, continuous=continuous, limits=versioned.limits()
         ):
             await self.wake("ready")
 
@@ -68,9 +68,13 @@ class Partition:
         while cursor != b"0":
             cursor = await self.run("wake", set=which, cursor=cursor)
 
-    async def finish(self, book: Rulebook, worker: str, batch: Batch, announce: bool) -> Finished:
+    async def finish(
+        self, versioned: VersionedRules, worker: str, batch: Batch, announce: bool
+    ) -> Finished:
         fields = {name: getattr(batch, name) for name in Batch.__slots__}
-        reply = await self._run_under(book, "finish", worker=worker, announce=announce, **fields)
+        reply = await self._run_under(
+            versioned, "finish", worker=worker, announce=announce, **fields
+        )
         return Finished(
             [list(map(Answer, group[::2], group[1::2])) for group in reply[b"answers"]],
             [owner.decode() for owner in reply[b"owners"]],
@@ -79,7 +83,7 @@ class Partition:
 
     async def claim(
         self,
-        book: Rulebook,
+        versioned: VersionedRules,
         worker: str,
         most: int,
         first_token: int,
@@ -89,11 +93,11 @@ class Partition:
     ) -> Claimed:
         """With `announce`, other workers are told of URLs that this one leaves."""
         reply = await self._run_under(
-            book,
+            versioned,
             "claim",
             worker=worker,
-            lease=milliseconds(book.rules.lease),
-            version=book.version,
+            lease=milliseconds(versioned.rules.lease),
+            version=versioned.version,
             most=most,
             first_token=first_token,
             obey_robots=obey_robots,
@@ -103,13 +107,13 @@ class Partition:
             Claim(token, origin.decode(), domain.decode(), *rest)
             for token, origin, domain, *rest in reply[b"claims"]
         ]
-        recalls = [Recall(*recall) for recall in reply[b"recalls"]]
+        refetches = [Refetch(*refetch) for refetch in reply[b"refetches"]]
         wait, version = reply[b"wait"] / 1000, reply[b"version"]
-        return Claimed(claims, recalls, reply[b"leases"], reply[b"more"], wait, version)
+        return Claimed(claims, refetches, reply[b"leases"], reply[b"more"], wait, version)
 
-    async def permit(self, book: Rulebook, **arguments: Any) -> dict[bytes, Any]:
+    async def permit(self, versioned: VersionedRules, **arguments: Any) -> dict[bytes, Any]:
         return await self._run_under(
-            book, "permit", lease=milliseconds(book.rules.lease), **arguments
+            versioned, "permit", lease=milliseconds(versioned.rules.lease), **arguments
         )
 
     async def reconcile(
@@ -173,13 +177,15 @@ class Partition:
             )
             yield found
 
-    async def _run_under(self, book: Rulebook, script: str, **arguments: Any) -> dict[bytes, Any]:
+    async def _run_under(
+        self, versioned: VersionedRules, script: str, **arguments: Any
+    ) -> dict[bytes, Any]:
         """Run a script that does nothing, and says so, while the partition has older rules."""
         while True:
             reply: dict[bytes, Any] = await self.run(script, replicated=True, **arguments)
-            if reply.get(b"version", book.version) >= book.version:
+            if reply.get(b"version", versioned.version) >= versioned.version:
                 return reply
-            await self.install(book)
+            await self.install(versioned)
 
 
 def read_failure(fingerprint: bytes, stored: list[Any]) -> Failure:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from streamspider.errors import InputError
 from streamspider.frontier.connection import Connection
-from streamspider.frontier.rulebook import milliseconds
+from streamspider.frontier.versioned_rules import milliseconds
 
 _BATCH_SIZE = 200
 _HASH_TAG = re.compile(r"[^{]*\{[^}]+\}")

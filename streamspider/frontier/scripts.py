@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from streamspider.frontier import entries
 from streamspider.reasons import Reason
-from streamspider.web.traps import TRAP_BUDGET
+from streamspider.web.traps.shapes import TRAP_BUDGET
 
 MEMORY_FULL = 0.9  # of Redis's maxmemory; above it, no new URL is taken
 

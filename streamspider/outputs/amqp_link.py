@@ -36,7 +36,7 @@ class _Connection(AsyncioConnection):
             self._terminate_stream(exceptions.StreamLostError("closed by the worker"))
 
 
-class Link:
+class AmqpLink:
     """When the connection or the channel ends, `error` is set and `wake` is called."""
 
     channel: Any

@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 
-from streamspider.outputs.page import Page
+from streamspider.outputs.delivery import Delivery
 
 logger = logging.getLogger(__name__)
 
-Settle = Callable[[Page, str | None], None]
+Settle = Callable[[Delivery, str | None], None]
 
 
 class Output(ABC):
@@ -19,7 +19,7 @@ class Output(ABC):
     def __init__(self, settle: Settle) -> None:
         self.trouble: str | None = None
         self._settle = settle
-        self._backlog: deque[Page] = deque()
+        self._backlog: deque[Delivery] = deque()
         self._wake = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
@@ -46,11 +46,11 @@ class Output(ABC):
     def start(self) -> None:
         self._task = asyncio.create_task(self._deliver())
 
-    def put(self, page: Page) -> None:
+    def put(self, page: Delivery) -> None:
         self._backlog.append(page)
         self._wake.set()
 
-    async def close(self, timeout: float) -> list[Page]:
+    async def close(self, timeout: float) -> list[Delivery]:
         """Stop at once, and return the pages that were not settled."""
         if self._task is not None:
             self._task.cancel()

@@ -11,10 +11,11 @@ import orjson
 
 from streamspider.errors import InputError
 from streamspider.outputs.base import Output
+from streamspider.outputs.delivery import Delivery
 from streamspider.outputs.files import FileOutput
 from streamspider.outputs.formats import FORMATS
-from streamspider.outputs.page import Exchange, Page
 from streamspider.outputs.pagefile import repair_folder
+from streamspider.web.http import Reply
 
 logger = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ class Outputs:
     def write(
         self,
         message: dict[str, Any],
-        exchange: Exchange | None,
+        reply: Reply | None,
         done: Callable[[str | None], None],
     ) -> None:
         """Accept a page. Raises TypeError if the message cannot be serialised.
@@ -114,16 +115,16 @@ class Outputs:
             return
         kinds = self._kinds
         if "warc" not in kinds:
-            exchange = None
+            reply = None
         identity, fetched = message.get("id"), message.get("time")
-        page = Page(
+        page = Delivery(
             line=line,
             id=None if identity is None else str(identity),
             url=str(message.get("url", "")),
             time=fetched if isinstance(fetched, int) else None,
             event=message.get("event"),
-            exchange=exchange,
-            size=len(line) + (len(exchange.body) if exchange else 0),
+            reply=reply,
+            size=len(line) + (len(reply.body) if reply else 0),
             done=done,
             kinds=kinds,
             outputs_left=len(kinds) or 1,
@@ -173,7 +174,7 @@ class Outputs:
             self._settle(page, None)
         del self._retiring[output]
 
-    def _settle(self, page: Page, failure: str | None) -> None:
+    def _settle(self, page: Delivery, failure: str | None) -> None:
         page.failure = page.failure or failure
         page.outputs_left -= 1
         if page.outputs_left or self._closed:

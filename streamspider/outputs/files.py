@@ -8,8 +8,8 @@ from pathlib import Path
 
 from streamspider.errors import ServerError
 from streamspider.outputs.base import Output, Settle
+from streamspider.outputs.delivery import Delivery
 from streamspider.outputs.formats import Format
-from streamspider.outputs.page import Page
 from streamspider.outputs.pagefile import PageFile, make_folder
 
 BATCH_BYTES = 8 * 2**20
@@ -80,7 +80,7 @@ class FileOutput(Output):
             self._thread.shutdown(wait=False)
             await asyncio.wait([closing], timeout=timeout)
 
-    def _next_batch(self) -> tuple[list[Page], bool]:
+    def _next_batch(self) -> tuple[list[Delivery], bool]:
         """The oldest pages, and whether they fill the batch or the file."""
         room = min(BATCH_BYTES, self._rotate_size - (self._file.size if self._file else 0))
         batch = []
@@ -104,7 +104,7 @@ class FileOutput(Output):
         make_folder(self._folder)
         tempfile.TemporaryFile(dir=self._folder).close()
 
-    def _commit(self, batch: list[Page]) -> dict[Page, str]:
+    def _commit(self, batch: list[Delivery]) -> dict[Delivery, str]:
         """Write the whole batch or none of it. Returns the pages that cannot be encoded."""
         chunks, failures = self._encode(batch)
         if not chunks:
@@ -125,7 +125,7 @@ class FileOutput(Output):
             self._close_file()
         return failures
 
-    def _encode(self, batch: list[Page]) -> tuple[list[bytes], dict[Page, str]]:
+    def _encode(self, batch: list[Delivery]) -> tuple[list[bytes], dict[Delivery, str]]:
         try:
             return self._format.encode(batch), {}
         except MemoryError:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import orjson
 
 from streamspider.outputs import warc
-from streamspider.outputs.page import Page
+from streamspider.outputs.delivery import Delivery
 
 GZIP = 31  # zlib's window setting for a gzip member
 # Higher levels cost a crawl several times the CPU, for files a little smaller.
@@ -23,7 +23,7 @@ class Format:
     """
 
     suffix: str
-    encode: Callable[[Sequence[Page]], list[bytes]]
+    encode: Callable[[Sequence[Delivery]], list[bytes]]
     whole_length: Callable[[BinaryIO], int]
     header: Callable[[str, str], bytes] = lambda name, crawl: b""
 

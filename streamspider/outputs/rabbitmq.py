@@ -10,10 +10,10 @@ from typing import Any
 import pika
 
 from streamspider.errors import InputError, ServerError, StreamSpiderError
-from streamspider.outputs.amqp_link import Link, LinkError
+from streamspider.outputs.amqp_link import AmqpLink, LinkError
 from streamspider.outputs.amqp_url import parse_url
 from streamspider.outputs.base import Output, Settle
-from streamspider.outputs.page import Page
+from streamspider.outputs.delivery import Delivery
 
 WINDOW_PAGES = 1000
 WINDOW_BYTES = 16 * 2**20
@@ -40,13 +40,13 @@ class RabbitOutput(Output):
         self._name = name
         self._parameters: pika.URLParameters | None = None
         self._properties = pika.BasicProperties(content_type="application/json", delivery_mode=2)
-        self._link: Link | None = None
+        self._link: AmqpLink | None = None
         self._ready = False
-        self._unconfirmed: dict[int, Page] = {}
+        self._unconfirmed: dict[int, Delivery] = {}
         self._unconfirmed_bytes = 0
         self._last_tag = 0
         self._returned_tags: set[int] = set()
-        self._refused: list[Page] = []
+        self._refused: list[Delivery] = []
         self._queue_missing = False
         self._proven_size = SMALL_MESSAGE
         self._size_limit: int | None = None
@@ -62,7 +62,7 @@ class RabbitOutput(Output):
     def describe(self) -> str:
         return f"the queue {self._queue} on {self._broker()}"
 
-    def put(self, page: Page) -> None:
+    def put(self, page: Delivery) -> None:
         self._backlog.append(page)
         self._send()
 
@@ -72,7 +72,7 @@ class RabbitOutput(Output):
         if self._parameters is None:
             self._parameters = await asyncio.to_thread(parse_url, self._url)
             self._parameters.client_properties = {"connection_name": self._name}
-        self._link = Link(self._parameters, self._wake.set)
+        self._link = AmqpLink(self._parameters, self._wake.set)
         try:
             await self._link.open(self._queue, self._on_confirm, self._on_return)
         except LinkError as error:
@@ -110,7 +110,7 @@ class RabbitOutput(Output):
             self._unconfirmed_bytes = self._last_tag = 0
             self._queue_missing = False
 
-    async def _publish(self, link: Link) -> None:
+    async def _publish(self, link: AmqpLink) -> None:
         """Watch over a link while `put` and the confirms drive it. Returns to get a new one."""
         while link.error is None:
             self._wake.clear()

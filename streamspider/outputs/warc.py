@@ -12,7 +12,8 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
-from streamspider.outputs.page import Exchange, Page
+from streamspider.outputs.delivery import Delivery
+from streamspider.web.http import Reply
 
 # These describe the bytes on the wire, not the decoded body that is stored.
 _WIRE_HEADERS = {b"content-encoding", b"transfer-encoding", b"content-length"}
@@ -35,46 +36,46 @@ def file_record(name: str, crawl: str) -> bytes:
     return _record(b"warcinfo", _new_id(), fields, b"application/warc-fields", _lines(about))
 
 
-def records(page: Page) -> Iterator[bytes]:
+def records(page: Delivery) -> Iterator[bytes]:
     """A response and its request, and the message as metadata where they do not say it all."""
     url = quote(page.url, safe="!#$%&'()*+,/:;=?@[]\\^`{|}").encode()
     fields = [(b"WARC-Date", _date(page.time)), (b"WARC-Target-URI", url)]
-    if (exchange := page.exchange) is not None:
+    if (reply := page.reply) is not None:
         response_id = _new_id()
-        extra = [(b"WARC-Payload-Digest", _digest(exchange.body))]
-        if exchange.address:
-            extra.append((b"WARC-IP-Address", exchange.address.encode()))
+        extra = [(b"WARC-Payload-Digest", _digest(reply.body))]
+        if reply.address:
+            extra.append((b"WARC-IP-Address", reply.address.encode()))
         content_type = b"application/http; msgtype=response"
-        head = _response_head(exchange)
-        yield _record(b"response", response_id, fields + extra, content_type, head, exchange.body)
+        head = _response_head(reply)
+        yield _record(b"response", response_id, fields + extra, content_type, head, reply.body)
         fields.append((b"WARC-Concurrent-To", response_id))
         content_type = b"application/http; msgtype=request"
-        yield _record(b"request", _new_id(), fields, content_type, _request_head(url, exchange))
-    if exchange is None or page.event in _EVENTS_WITHOUT_PAGE:
+        yield _record(b"request", _new_id(), fields, content_type, _request_head(url, reply))
+    if reply is None or page.event in _EVENTS_WITHOUT_PAGE:
         yield _record(b"metadata", _new_id(), fields, b"application/json", page.line)
 
 
-def _response_head(exchange: Exchange) -> bytes:
-    length = b"%d" % len(exchange.body)
+def _response_head(reply: Reply) -> bytes:
+    length = b"%d" % len(reply.body)
     headers = [
         (_RENAMED + name if name.lower() in _WIRE_HEADERS else name, value)
-        for name, values in exchange.headers.items()
+        for name, values in reply.headers.items()
         for value in values
         if not (name.lower() == b"content-length" and value == length)
     ]
     headers.append((b"Content-Length", length))
     # Readers know only these two status lines.
-    version = b"HTTP/1.0" if exchange.http_version.endswith("1.0") else b"HTTP/1.1"
-    reason = exchange.reason.translate(_LINE_BREAKS)
-    return b"%s %d %s\r\n%s\r\n" % (version, exchange.status, reason, _lines(headers))
+    version = b"HTTP/1.0" if reply.http_version.endswith("1.0") else b"HTTP/1.1"
+    reason = reply.reason.translate(_LINE_BREAKS)
+    return b"%s %d %s\r\n%s\r\n" % (version, reply.status, reason, _lines(headers))
 
 
-def _request_head(url: bytes, exchange: Exchange) -> bytes:
+def _request_head(url: bytes, reply: Reply) -> bytes:
     parts = _URL.match(url)
     host, target = parts.groups(b"") if parts else (b"", b"")
     headers = [
         (name, b"(hidden)" if name.lower() in (b"authorization", b"cookie") else value)
-        for name, value in exchange.request_headers
+        for name, value in reply.request_headers
         if name.lower() != b"proxy-authorization"
     ]
     if not any(name.lower() == b"host" for name, _ in headers):

@@ -1,9 +1,9 @@
 """Crawl files, arguments, patterns and seed lists: what a crawl may fetch, and how politely."""
 
+from streamspider.rules.loading.plan import Plan, load
+from streamspider.rules.loading.seeds import Seeds, read_seeds
 from streamspider.rules.model import Focus, Rule, Rules
-from streamspider.rules.plan import Plan, load
 from streamspider.rules.policy import Policy, parse_policy_keys
-from streamspider.rules.seeds import Seeds, read_seeds
 from streamspider.rules.values import format_duration, parse_duration
 
 __all__ = [

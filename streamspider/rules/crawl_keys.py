@@ -6,7 +6,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
 
 from streamspider.errors import InputError
-from streamspider.rules.messages import quoted
+from streamspider.rules.error_text import quoted
 from streamspider.rules.seed_urls import SEED_SEPARATOR, parse_seed
 from streamspider.rules.values import (
     Parser,

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from streamspider.net.proxy_url import parse_proxy
-from streamspider.rules.messages import printable
+from streamspider.rules.error_text import printable
 from streamspider.rules.model import Rule, Rules
 from streamspider.rules.policy import DURATION_KEYS, PARSERS, Policy, differences
-from streamspider.rules.stored import crawl_values
+from streamspider.rules.stored import crawl_values, digest_of
 from streamspider.rules.values import format_duration
+from streamspider.web.proxy_url import parse_proxy
 
 # Any header may carry a token, so only those known to be harmless are shown.
 _PUBLIC_HEADERS = {"accept", "accept-encoding", "accept-language", "cache-control", "user-agent"}
@@ -33,10 +33,11 @@ def _crawl_keys(rules: Rules) -> dict[str, Any]:
     return crawl_values(rules) | {"lease": format_duration(rules.lease)}
 
 
-def describe(rules: Rules) -> dict[str, Any]:
+def describe_rules(rules: Rules) -> dict[str, Any]:
+    """The rules as JSON values."""
     """The crawl's keys, every key of `defaults`, and each pattern with the keys that it sets."""
     return _crawl_keys(rules) | {
-        "digest": rules.digest,
+        "digest": digest_of(rules),
         "whitelists_seed_hosts": rules.whitelists_seed_hosts,
         "defaults": {key: _shown(rules.default.policy, key) for key in PARSERS},
         "patterns": [
@@ -52,7 +53,8 @@ def describe(rules: Rules) -> dict[str, Any]:
     }
 
 
-def changes(old: Rules, new: Rules) -> list[str]:
+def describe_changes(old: Rules, new: Rules) -> list[str]:
+    """A line for each difference."""
     lines = list(_changes(old, new))
     if len(lines) > _MOST_LINES + 1:
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more changes"]

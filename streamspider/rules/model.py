@@ -7,8 +7,8 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from typing import Any
 
 from streamspider.rules.crawl_keys import safe_name
-from streamspider.rules.messages import printable
-from streamspider.rules.pattern_set import Matcher, compile_patterns
+from streamspider.rules.error_text import printable
+from streamspider.rules.patterns.matcher import Matcher, compile_patterns
 from streamspider.rules.policy import Policy, derive, parse_policy_keys
 from streamspider.rules.seed_hosts import HostSet, any_port_hashes, hashes_of, site_hash
 
@@ -131,37 +131,3 @@ class Rules:
             rule.key if rule.deny else (rule.key, rule.policy.priority, rule.policy.max_depth)
             for rule in (self.default, *self.patterns)
         ]
-
-    # The modules below build on this one, so they are imported when called.
-
-    def dumps(self) -> bytes:
-        """JSON that `loads` reads. It holds proxies' passwords and headers as they are."""
-        from streamspider.rules import stored
-
-        return stored.dumps(self)
-
-    @classmethod
-    def loads(cls, data: bytes | str) -> "Rules":
-        """Read stored rules. Missing keys take their defaults, and unknown ones are ignored."""
-        from streamspider.rules import stored
-
-        return stored.loads(data)
-
-    @cached_property
-    def digest(self) -> str:
-        """Equal for rules of equal meaning. It covers the seeds, but not hosts added later."""
-        from streamspider.rules import stored
-
-        return stored.digest(self)
-
-    def describe(self) -> dict[str, Any]:
-        """The rules as JSON values, with secrets hidden."""
-        from streamspider.rules import description
-
-        return description.describe(self)
-
-    def changes_from(self, old: "Rules") -> list[str]:
-        """A line for each difference, with secrets hidden."""
-        from streamspider.rules import description
-
-        return description.changes(old, self)

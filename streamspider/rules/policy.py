@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from streamspider.errors import InputError
-from streamspider.net.proxy_url import parse_proxy
-from streamspider.rules.messages import located, quoted, suggestion
+from streamspider.rules.error_text import located, quoted, suggestion
 from streamspider.rules.values import (
     Parser,
     duration_from,
@@ -23,6 +22,7 @@ from streamspider.rules.values import (
     parse_size,
     parse_table,
 )
+from streamspider.web.proxy_url import parse_proxy
 
 MAX_PARALLELISM = 10_000
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from streamspider.errors import InputError
-from streamspider.rules.messages import quoted
-from streamspider.rules.text_file import unquoted
+from streamspider.rules.error_text import quoted
+from streamspider.rules.values import unquoted
 from streamspider.web.urls import MAX_URL_LENGTH, resolve
 
 SEED_SEPARATOR = re.compile(r"[,，、；]?\s+|[,，、；](?=https?://)", re.IGNORECASE)

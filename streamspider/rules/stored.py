@@ -51,7 +51,8 @@ def _from_json(values: Mapping[str, Any]) -> dict[str, Any]:
     return keys
 
 
-def dumps(rules: Rules) -> bytes:
+def dump_rules(rules: Rules) -> bytes:
+    """JSON that `load_rules` reads. It holds proxies' passwords and headers as they are."""
     patterns = [
         {"deny" if rule.deny else "match": rule.pattern} | _to_json(rule.own_keys)
         for rule in rules.patterns
@@ -69,7 +70,8 @@ def dumps(rules: Rules) -> bytes:
     )
 
 
-def loads(data: bytes | str) -> Rules:
+def load_rules(data: bytes | str) -> Rules:
+    """Read stored rules. Missing keys take their defaults, and unknown ones are ignored."""
     try:
         values = orjson.loads(data)
         if values.get("format", FORMAT) > FORMAT:
@@ -104,7 +106,8 @@ def _build(values: dict[str, Any]) -> Rules:
     )
 
 
-def digest(rules: Rules) -> str:
+def digest_of(rules: Rules) -> str:
+    """Equal for rules of equal meaning. It covers the seeds, but not hosts added later."""
     # Defaults are left out, so that a version with more keys gives the same digest.
     blank = crawl_values(Rules(""))
     base = rules.default.policy

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from streamspider.errors import InputError
-from streamspider.rules.messages import quoted, suggestion
+from streamspider.rules.error_text import quoted, suggestion
 
 Parser = Callable[[Any], Any]
 
@@ -38,6 +38,27 @@ _TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 _COMMA = re.compile("[,，、]")
+_PADDING = re.compile(r"[\s\x1a\u200b-\u200f\u202a-\u202e\u2060\ufeff]*")
+_CLOSING_QUOTES = dict(zip("\"'`<“‘「", "\"'`>”’」", strict=True))
+
+
+def trimmed(text: str) -> str:
+    """Strip spaces, and the invisible marks that come with pasted text and joined files."""
+    text = text.strip()
+    if text.isascii():
+        return text.rstrip("\x1a")
+    start, end = _PADDING.match(text), _PADDING.match(text[::-1])
+    assert start and end
+    return text[start.end() : len(text) - end.end()]
+
+
+def unquoted(text: str) -> str:
+    """`trimmed`, and without a pair of quotes around it."""
+    text = trimmed(text)
+    bare = text.rstrip(",;")
+    if len(bare) > 1 and _CLOSING_QUOTES.get(bare[0]) == bare[-1]:
+        return trimmed(bare[1:-1])
+    return text
 
 
 def _plain(value: object) -> str:

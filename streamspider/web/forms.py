@@ -10,8 +10,8 @@ from frostwork.encoding import resolve_label
 from selectolax.lexbor import LexborNode
 
 from streamspider.web.charsets import form_encode
-from streamspider.web.document import parse_tree
-from streamspider.web.traps import without_tokens
+from streamspider.web.html.document import parse_tree
+from streamspider.web.traps.shapes import without_tokens
 from streamspider.web.urls import resolve, split
 
 MAX_FORMS = 10

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from time import monotonic
 
-from streamspider.frontier.batch import Recall
+from streamspider.frontier.batch import Refetch
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import (
     CRASHES_BEFORE_ALONE,
@@ -58,7 +58,7 @@ class Dispatcher:
         self.became_idle = asyncio.Event()
 
         self.on_ready: Callable[[], None] = lambda: None
-        self.on_recall: Callable[[Lane, Recall], None] = lambda lane, recall: None
+        self.on_recall: Callable[[Lane, Refetch], None] = lambda lane, recall: None
         self.on_trap: Callable[[Task], None] = lambda task: None
         self.on_backlog: Callable[[bool], None] = lambda is_behind: None
         self.delay_for: Callable[[Task], str] = lambda task: ""
@@ -148,7 +148,7 @@ class Dispatcher:
         """
         self._tasks += 1
         self.activity += 1
-        entry, book = task.entry, task.book
+        entry, book = task.entry, task.versioned_rules
         rule = screen_entry(book, task.url, entry)
         is_wanted = entry.kind == Kind.ROBOTS if for_robots else not self.is_held
         if self.suspended or not is_wanted:

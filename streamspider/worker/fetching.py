@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from streamspider.frontier.entries import Flag, Kind
-from streamspider.net.messages import Headers
 from streamspider.web import cookies
+from streamspider.web.http import Headers
 from streamspider.web.media import is_named_sitemap, media_kind
 from streamspider.web.robots import MAX_ROBOTS_SIZE
 from streamspider.web.sitemaps import MAX_SITEMAP_SIZE
@@ -43,7 +43,7 @@ class Fetched(NamedTuple):
 
 def policy_headers(task: Task) -> dict[str, str]:
     """A pattern's headers may hold secrets, which must not follow a redirect or sitemap away."""
-    headers, entry, rules = task.rule.policy.headers, task.entry, task.book.rules
+    headers, entry, rules = task.rule.policy.headers, task.entry, task.versioned_rules.rules
     is_own_robots = entry.kind == Kind.ROBOTS and not entry.depth and "chain" not in entry.payload
     if entry.kind in (Kind.PAGE, Kind.REQUEST) or is_own_robots:
         return headers
@@ -78,7 +78,7 @@ def is_conditional(task: Task) -> bool:
     """Mode `once` needs the links. After a crash, nobody knows which version consumers hold."""
     return (
         "validators" in task.entry.payload
-        and task.book.rules.mode == "continuous"
+        and task.versioned_rules.rules.mode == "continuous"
         and not task.entry.flags & Flag.DIRTY
         and not _is_owed(task)
     )

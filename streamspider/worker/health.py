@@ -6,7 +6,8 @@ from email.utils import parsedate_to_datetime
 from http.client import responses
 
 from streamspider.frontier.entries import Health
-from streamspider.net.messages import Fault, FetchError, Headers
+from streamspider.transports.base import Fault, FetchError
+from streamspider.web.http import Headers
 
 MAX_RETRY_AFTER = 3600
 

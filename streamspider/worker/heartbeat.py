@@ -68,7 +68,7 @@ class Heartbeat:
 
     async def _follow(self, pulse: Pulse) -> None:
         worker, dispatcher = self._worker, self._dispatcher
-        if pulse.version != worker.frontier.book.version:
+        if pulse.version != worker.frontier.versioned_rules.version:
             await worker.frontier.reload()
             dispatcher.claim_soon()
         await worker.follow_outputs()

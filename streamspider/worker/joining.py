@@ -5,8 +5,10 @@ import logging
 from streamspider.frontier.catalog import Catalog
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.rules import Plan, Rules
+from streamspider.rules.description import describe_changes
+from streamspider.rules.stored import digest_of
 
 logger = logging.getLogger(__name__)
 
@@ -15,13 +17,13 @@ async def intended_rules(connection: Connection, plan: Plan) -> Rules:
     """The rules that the worker would run under. Nothing is stored."""
     if plan.rules:
         return plan.rules
-    stored = (await Frontier.join(connection, plan.name)).book.rules
+    stored = (await Frontier.join(connection, plan.name)).versioned_rules.rules
     return plan.amend(stored) if plan.amends else stored
 
 
 async def join(
     connection: Connection, plan: Plan, rules: Rules, partitions: int | None
-) -> tuple[Frontier, Rulebook | None]:
+) -> tuple[Frontier, VersionedRules | None]:
     """Also returns the rules that this worker has replaced, if any."""
     if plan.rules is None and not plan.amends:
         return await Frontier.join(connection, plan.name), None
@@ -31,18 +33,22 @@ async def join(
     def change(stored: Rules | None) -> Rules:
         if stored is None:
             return rules
-        return stored if is_stale or stored.digest == rules.digest else rules.keeping_added(stored)
+        return (
+            stored
+            if is_stale or digest_of(stored) == digest_of(rules)
+            else rules.keeping_added(stored)
+        )
 
     frontier, old = await Frontier.apply(connection, plan.name, change, partitions)
-    if frontier.book.rules.digest != rules.digest:
+    if digest_of(frontier.rules) != digest_of(rules):
         logger.warning(
             "The crawl has had the rules of %s before, and other workers are running under newer "
             "ones, so they are not applied again. To go back to them, use `streamspider apply`.",
             plan.source,
         )
-    return frontier, old if old and old.version != frontier.book.version else None
+    return frontier, old if old and old.version != frontier.versioned_rules.version else None
 
 
 def log_changes(old: Rules, new: Rules) -> None:
-    for change in new.changes_from(old):
+    for change in describe_changes(old, new):
         logger.info("Rules changed: %s", change)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import Offer, Outcome, Release, Verdict
 from streamspider.frontier.partition import Partition
-from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
 from streamspider.worker.outbox import OnAnswers, Outbox, Parcel
 from streamspider.worker.tasks import Permit, Task
@@ -97,7 +97,7 @@ class Lane:
                 timer.cancel()
 
     async def ask_permit(
-        self, book: Rulebook, origin: str, domain: str, rule: int
+        self, book: VersionedRules, origin: str, domain: str, rule: int
     ) -> Permit | Reason:
         """One try at a permit for a request from outside the queue. Else, what it waits for."""
         dispatcher, asked = self._dispatcher, monotonic()
@@ -167,7 +167,7 @@ class Lane:
                 batch.outcomes[index] = task.start_again()
         try:
             finished = await self.partition.finish(
-                dispatcher.frontier.book, dispatcher.worker, batch, announce=False
+                dispatcher.frontier.versioned_rules, dispatcher.worker, batch, announce=False
             )
         finally:
             # If the reply was lost, the batch is sent again, and must not be counted again.
@@ -188,7 +188,7 @@ class Lane:
 
     async def _claim(self) -> None:
         dispatcher, asked = self._dispatcher, monotonic()
-        book = dispatcher.frontier.book
+        book = dispatcher.frontier.versioned_rules
         needs_robots, self._needs_robots = self._needs_robots, False
         with dispatcher.reserve_room() as room:
             # Everything that takes up room may be waiting for a robots.txt, which comes first.
@@ -212,7 +212,7 @@ class Lane:
             self._tokens.add(claim.token)
             self._leased.add(claim.token)
             dispatcher.admit(task, for_robots)
-        for recall in claimed.recalls:
+        for recall in claimed.refetches:
             dispatcher.on_recall(self, recall)
 
         wait = min(claimed.wait, book.rules.lease / 3) if self._tokens else claimed.wait
@@ -225,7 +225,7 @@ class Lane:
             await dispatcher.frontier.reload()
             self._claim_at = 0
 
-    def _note_renewal(self, asked: float, book: Rulebook) -> None:
+    def _note_renewal(self, asked: float, book: VersionedRules) -> None:
         self._drop_lapsed()
         self._renewed_until = asked + book.rules.lease * _TRUSTED_SHARE_OF_LEASE
         if self._watchdog is None:

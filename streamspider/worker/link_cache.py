@@ -1,6 +1,6 @@
 """Links that need not be offered again for a while."""
 
-from streamspider.web.document import Document
+from streamspider.web.html.document import Document
 from streamspider.web.urls import split
 
 _NEVER_WEB = ("javascript:", "mailto:", "tel:")

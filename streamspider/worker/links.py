@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from streamspider.frontier.batch import MAX_OFFERS
 from streamspider.frontier.entries import Answer, Flag, Kind, Mode, Offer
 from streamspider.frontier.offers import make_offer, screen, screen_sitemap
-from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
 from streamspider.rules import Rule
-from streamspider.web.document import Document
-from streamspider.web.novelty import Novelty
-from streamspider.web.traps import lineage
+from streamspider.web.html.document import Document
+from streamspider.web.traps.novelty import Novelty
+from streamspider.web.traps.shapes import lineage
 from streamspider.web.urls import host_of, resolve
 from streamspider.worker.fetching import leads_away
 from streamspider.worker.link_cache import LONGEST_MEMORY, LinkCache
@@ -36,7 +36,7 @@ class _Source(NamedTuple):
     fruitful: bool
 
 
-def once_a_run(book: Rulebook, offer: Offer) -> Offer:
+def once_a_run(book: VersionedRules, offer: Offer) -> Offer:
     """In mode `once`, what this run fetched does not expire, or a circle of links never ends."""
     age = int((monotonic() - _RUN_STARTED) * 1000)
     return (
@@ -49,8 +49,8 @@ def once_a_run(book: Rulebook, offer: Offer) -> Offer:
 class Links:
     """What is cached holds under one version of the rules, so each version gets its own `Links`."""
 
-    def __init__(self, book: Rulebook, offerer: Offerer, novelty: Novelty) -> None:
-        self.book, self._offerer, self._novelty = book, offerer, novelty
+    def __init__(self, book: VersionedRules, offerer: Offerer, novelty: Novelty) -> None:
+        self.versioned_rules, self._offerer, self._novelty = book, offerer, novelty
         self._cache = LinkCache()
         self._asked: dict[int, asyncio.Future[None]] = {}  # by key, the links on their way to Redis
 
@@ -88,7 +88,11 @@ class Links:
             if url and (until := cache.settled_until(hash(url))) > now:
                 cache.settle(key, until)
                 continue
-            rule = screen(self.book.rules, url, task.entry.depth + 1) if url else Reason.NOT_HTTP
+            rule = (
+                screen(self.versioned_rules.rules, url, task.entry.depth + 1)
+                if url
+                else Reason.NOT_HTTP
+            )
             if isinstance(rule, Reason):
                 self._offerer.skip(task, url, rule)
                 if rule is not Reason.DEPTH:
@@ -112,8 +116,10 @@ class Links:
         if task.entry.flags & Flag.REVISIT and not doubt:
             mode |= Mode.FRONT
         depth = task.entry.depth + 1
-        offer = make_offer(self.book, url, rule, depth, mode=mode, lineage=doubt, **options)
-        return once_a_run(self.book, offer)
+        offer = make_offer(
+            self.versioned_rules, url, rule, depth, mode=mode, lineage=doubt, **options
+        )
+        return once_a_run(self.versioned_rules, offer)
 
     def follow_feeds(self, task: Task, document: Document) -> None:
         urls = (resolve(href, document.base, document.charset) for href in document.feeds)
@@ -134,9 +140,9 @@ class Links:
         self, task: Task, url: str, *, any_host: bool = False, **options: Any
     ) -> Offer | None:
         """A sitemap or feed needs no pattern if it is on the host that named it, or on a seed's."""
-        rules = self.book.rules
+        rules = self.versioned_rules.rules
         near = any_host or host_of(url) == host_of(task.url) or rules.is_seed_host(url)
-        inherited = self.book.rule_numbered(task.entry.rule) or rules.default
+        inherited = self.versioned_rules.rule_numbered(task.entry.rule) or rules.default
         rule = screen_sitemap(rules, url, inherited if near else None)
         if isinstance(rule, Reason):
             self._offerer.skip(task, url, rule)
@@ -146,7 +152,7 @@ class Links:
         if leads_away(task, url):
             options["payload"] = {**options.get("payload", {}), "away": True}
         offer = make_offer(
-            self.book,
+            self.versioned_rules,
             url,
             rule,
             depth,
@@ -155,7 +161,7 @@ class Links:
             mode=Mode.UNCAPPED,
             **options,
         )
-        return once_a_run(self.book, offer)
+        return once_a_run(self.versioned_rules, offer)
 
     def refuse(self, task: Task, document: Document, reason: Reason) -> None:
         self._offerer.skip(task, None, reason, max(len(document.hrefs) - _MOST_NOTED, 0))

@@ -61,7 +61,7 @@ class Listings:
             scored, _ = self._scoring.offers(task, [(url, "") for url in pages])
             return offers + [o._replace(modified=pages[u]) for u, o in scored.items()]
         for url, stamp in pages.items():
-            rule = screen(self._links.book.rules, url, task.entry.depth + 1)
+            rule = screen(self._links.versioned_rules.rules, url, task.entry.depth + 1)
             if isinstance(rule, Reason):
                 self._offerer.skip(task, url, rule)
             else:

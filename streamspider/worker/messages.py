@@ -4,7 +4,7 @@ from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-from streamspider.web.document import Document
+from streamspider.web.html.document import Document
 from streamspider.web.urls import canonical
 from streamspider.worker.fetching import Fetched
 from streamspider.worker.tasks import Task
@@ -20,7 +20,7 @@ def message_for(
     task: Task, fetched: Fetched, event: str, document: Document | None = None
 ) -> Message | None:
     """None if the crawl does not publish this. Without a document, the `html` is empty."""
-    rules = task.book.rules
+    rules = task.versioned_rules.rules
     if event not in rules.events or not task.rule.policy.publish:
         return None
     return {

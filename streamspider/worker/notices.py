@@ -6,8 +6,8 @@ from time import monotonic
 from streamspider.frontier.entries import Health, Kind
 from streamspider.reasons import Reason
 from streamspider.rules import format_duration
-from streamspider.rules.messages import printable
-from streamspider.web.traps import lineage_shape, trap_in_url
+from streamspider.rules.error_text import printable
+from streamspider.web.traps.shapes import lineage_shape, trap_in_url
 from streamspider.worker.tasks import Task
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class Notices:
 
     def unreachable(self, task: Task, error: str) -> None:
         origin, release = task.claim.origin, task.permit.released
-        kind = "seed" if task.book.rules.is_seed_host(task.url) else "site"
+        kind = "seed" if task.versioned_rules.rules.is_seed_host(task.url) else "site"
         level = logging.WARNING if kind == "seed" else logging.INFO
         if release and release.health == Health.BROKEN:
             sequel = "It is parked with its URLs. See verify_tls and legacy_tls, or try http://."

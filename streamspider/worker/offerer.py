@@ -8,7 +8,7 @@ from functools import partial
 
 import msgpack
 
-from streamspider.frontier.batch import MAX_OFFERS, Recall
+from streamspider.frontier.batch import MAX_OFFERS, Refetch
 from streamspider.frontier.entries import (
     Answer,
     Flag,
@@ -122,8 +122,8 @@ class Offerer:
             task.linked_in = task.linked_in or self._dispatcher.era
             task.unhold()
 
-    def _recall(self, lane: Lane, recall: Recall) -> None:
-        book = self._dispatcher.frontier.book
+    def _recall(self, lane: Lane, recall: Refetch) -> None:
+        book = self._dispatcher.frontier.versioned_rules
         url, number, depth, kind = msgpack.unpackb(recall.source)
         offer = make_offer(
             book,
@@ -134,7 +134,7 @@ class Offerer:
             flags=Flag.UNTRACKED | Flag.RELINK,
             mode=Mode.ESSENTIAL,
         )
-        self.offer([offer], on_answer=lambda *_: lane.parcel.batch.recalled.append(recall))
+        self.offer([offer], on_answer=lambda *_: lane.parcel.batch.refetched.append(recall))
 
 
 def _source_of(task: Task) -> bytes:

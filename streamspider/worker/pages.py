@@ -2,13 +2,13 @@
 
 import asyncio
 
+from streamspider.extract.article import extract
 from streamspider.frontier.entries import Flag
 from streamspider.frontier.records import Record
 from streamspider.reasons import Reason
-from streamspider.web.article import extract
-from streamspider.web.document import Document
-from streamspider.web.novelty import Novelty
-from streamspider.web.traps import without_tokens
+from streamspider.web.html.document import Document
+from streamspider.web.traps.novelty import Novelty
+from streamspider.web.traps.shapes import without_tokens
 from streamspider.web.urls import canonical
 from streamspider.worker.contents import Contents
 from streamspider.worker.fetching import Fetched
@@ -119,6 +119,6 @@ def _withheld(task: Task, document: Document, relevance: float | None) -> Reason
         return Reason.UNPUBLISHED
     if document.noindex:
         return Reason.NOINDEX
-    if relevance is not None and relevance < task.book.rules.focus.threshold:
+    if relevance is not None and relevance < task.versioned_rules.rules.focus.threshold:
         return Reason.IRRELEVANT
     return None

@@ -2,15 +2,15 @@
 
 from streamspider.frontier.entries import Flag, Health, Kind
 from streamspider.frontier.records import Record
-from streamspider.frontier.rulebook import Rulebook
-from streamspider.net.messages import Fault
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
 from streamspider.strategies import Strategy
-from streamspider.web.directives import refresh_target
-from streamspider.web.document import Document, parse
+from streamspider.transports.base import Fault
+from streamspider.web.html.directives import refresh_target
+from streamspider.web.html.document import Document, parse
 from streamspider.web.media import is_html, sniff_html
-from streamspider.web.novelty import Novelty
 from streamspider.web.sitemaps import is_listing
+from streamspider.web.traps.novelty import Novelty
 from streamspider.web.urls import escape_non_ascii, resolve_location
 from streamspider.worker.contents import Contents
 from streamspider.worker.dispatcher import Dispatcher
@@ -42,14 +42,14 @@ class Reader:
 
     def __init__(
         self,
-        book: Rulebook,
+        book: VersionedRules,
         dispatcher: Dispatcher,
         offerer: Offerer,
         novelty: Novelty,
         notices: Notices,
         strategy: Strategy | None,
     ) -> None:
-        self.book, self._offerer, self._notices = book, offerer, notices
+        self.versioned_rules, self._offerer, self._notices = book, offerer, notices
         self._token = dispatcher.robots.token
         links, catalog = Links(book, offerer, novelty), dispatcher.frontier.catalog
         self.scoring = Scoring(strategy, links, offerer, catalog) if strategy else None
@@ -139,7 +139,7 @@ class Reader:
             label = fetched.content_type or "none"
             self._notices.seed_skipped(task, f"it is no HTML page (Content-Type: {label})")
             finish_visit(task, Reason.BINARY, task.record, again=task.record.is_page)
-        elif task.entry.kind == Kind.SITEMAP and not task.book.rules.match(task.url):
+        elif task.entry.kind == Kind.SITEMAP and not task.versioned_rules.rules.match(task.url):
             finish_visit(task, Reason.WHITELIST, task.record, again=False)
         elif len(body) > task.rule.policy.max_size:
             await self._fail(task, Reason.TOO_BIG, Reason.TOO_BIG.meaning)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from streamspider.strategies import load_strategy
-from streamspider.web.novelty import Novelty
+from streamspider.web.traps.novelty import Novelty
 from streamspider.worker.dispatcher import Dispatcher
 from streamspider.worker.joining import log_changes
 from streamspider.worker.notices import Notices
@@ -28,7 +28,7 @@ class Readers:
 
     @property
     def current(self) -> Reader:
-        old, new = self._reader.book, self._dispatcher.frontier.book
+        old, new = self._reader.versioned_rules, self._dispatcher.frontier.versioned_rules
         if old is not new or self._era != self._dispatcher.era:
             self._renew()
             if old is not new:
@@ -42,7 +42,7 @@ class Readers:
         self._renew()
 
     def _renew(self) -> None:
-        dispatcher, book = self._dispatcher, self._dispatcher.frontier.book
+        dispatcher, book = self._dispatcher, self._dispatcher.frontier.versioned_rules
         if (book.rules.strategy, book.rules.focus) != self._strategy_of:
             self._strategy = load_strategy(book.rules.strategy, book.rules.focus)
             self._strategy_of = book.rules.strategy, book.rules.focus

@@ -46,7 +46,7 @@ def follow_redirect(offerer: Offerer, task: Task, fetched: Fetched, url: str) ->
         flags |= Flag.UNTRACKED  # these must go on even if the target has been seen
     mode = Mode.FRONT | Mode.UNCAPPED | Mode.ESSENTIAL | (Mode.AGAIN if fingerprint in chain else 0)
     offer = make_offer(
-        task.book,
+        task.versioned_rules,
         url,
         rule,
         entry.depth,
@@ -58,12 +58,12 @@ def follow_redirect(offerer: Offerer, task: Task, fetched: Fetched, url: str) ->
         score=task.claim.score,
         lineage=task.claim.lineage,
     )
-    offerer.offer([once_a_run(task.book, offer)], task)
+    offerer.offer([once_a_run(task.versioned_rules, offer)], task)
     return None
 
 
 def _screen_target(task: Task, url: str, domain: str) -> Rule | Reason:
-    rules, kind = task.book.rules, task.entry.kind
+    rules, kind = task.versioned_rules.rules, task.entry.kind
     if kind == Kind.PAGE:
         return screen(rules, url, task.entry.depth)
     if kind == Kind.SITEMAP:

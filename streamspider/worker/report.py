@@ -7,9 +7,15 @@ from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from streamspider.frontier.admin.progress import (
+    counted,
+    describe_obstacle,
+    describe_queue,
+    roughly,
+    tally,
+)
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.connection import Outage
-from streamspider.progress import counted, describe_obstacle, describe_queue, roughly, tally
 from streamspider.reasons import Reason
 
 if TYPE_CHECKING:
@@ -50,7 +56,7 @@ def _progress(worker: "Worker") -> str:
 
 
 def log_summary(worker: "Worker", census: Census | None, started: float) -> None:
-    rules, seeding = worker.frontier.book.rules, worker.seeding
+    rules, seeding = worker.frontier.rules, worker.seeding
     took, mine = f"{monotonic() - started:.1f}s", worker.dispatcher.finished
     verb = "Finished" if worker.is_finished else "Stopped"
     where = f" to {worker.outputs.describe()}" if worker.published else ""

@@ -7,9 +7,9 @@ from typing import Any
 from streamspider.frontier.entries import Entry, Flag
 from streamspider.frontier.offers import least_gap
 from streamspider.frontier.records import Record
-from streamspider.net.messages import Headers
 from streamspider.reasons import Reason
 from streamspider.strategies.revisit import next_visit
+from streamspider.web.http import Headers
 from streamspider.worker.tasks import Task
 
 _LONGEST_VALIDATOR = 200
@@ -37,7 +37,11 @@ def finish_visit(
         # Each survey submits other queries, so there is no earlier version to compare with.
         task.finish(reason, error=error, waste=waste)
         return
-    if (again or polled) and task.book.rules.mode == "continuous" and math.isfinite(least):
+    if (
+        (again or polled)
+        and task.versioned_rules.rules.mode == "continuous"
+        and math.isfinite(least)
+    ):
         if changed is not None and not polled:
             elapsed = time.time() - task.record.time / 1000 if task.record.time else 0
             gap, history = next_visit(history, changed, max(elapsed, 0), least, policy.max_expire)

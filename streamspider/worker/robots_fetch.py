@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from streamspider.frontier.entries import Health, RobotsReport
-from streamspider.frontier.rulebook import milliseconds
-from streamspider.net.proxies import is_proxy_error, redact
+from streamspider.frontier.versioned_rules import milliseconds
 from streamspider.reasons import Reason
+from streamspider.transports.proxies import is_proxy_error, redact
 from streamspider.web.robots import MAX_ROBOTS_SIZE
 from streamspider.web.urls import resolve, resolve_location
 from streamspider.worker.dispatcher import Dispatcher
@@ -118,4 +118,4 @@ def _origins(task: Task) -> list[list[str]]:
 
 def _crawls_pages(task: Task) -> bool:
     """A host that only serves another's sitemap is not crawled, and its own sitemaps are not."""
-    return not task.entry.depth or task.book.rules.is_seed_host(task.url)
+    return not task.entry.depth or task.versioned_rules.rules.is_seed_host(task.url)

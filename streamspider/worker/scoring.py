@@ -11,11 +11,11 @@ from streamspider.frontier.catalog import Catalog
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import MAX_PRIORITY, Flag, Kind, Mode, Offer
 from streamspider.frontier.offers import make_offer, screen
-from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
 from streamspider.rules import Rule
 from streamspider.strategies import Link, Page, Scores, Strategy
-from streamspider.web.document import Document
+from streamspider.web.html.document import Document
 from streamspider.web.urls import resolve
 from streamspider.worker.links import Links
 from streamspider.worker.offerer import Offerer
@@ -31,7 +31,7 @@ class Scoring:
         self, strategy: Strategy, links: Links, offerer: Offerer, catalog: Catalog
     ) -> None:
         self._strategy, self._links, self._offerer = strategy, links, offerer
-        self._catalog, self._book = catalog, links.book
+        self._catalog, self._book = catalog, links.versioned_rules
         self._missing = set(self._book.rules.focus.examples)
         self._patience = monotonic() + self._book.rules.default.policy.give_up
         self._examples_read = -1
@@ -140,7 +140,7 @@ class Scoring:
         return Scores(links, None if given.relevance is None else float(given.relevance))
 
 
-def _example_offer(book: Rulebook, url: str) -> Offer:
+def _example_offer(book: VersionedRules, url: str) -> Offer:
     rule = book.rules.match(url)
     return make_offer(
         book,

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from streamspider.frontier.admin.inspection import inspect_url
 from streamspider.frontier.batch import MAX_OFFERS
 from streamspider.frontier.entries import Answer, Offer
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.inspection import inspect_url
-from streamspider.frontier.steering import starting_offer
+from streamspider.frontier.offers import starting_offer
 from streamspider.reasons import Reason
 from streamspider.rules import Plan
 from streamspider.worker.notices import Notices
@@ -39,7 +39,7 @@ class Seeding:
         return bool(urls)
 
     def _offers(self, urls: Iterable[str]) -> list[Offer]:
-        book, offers = self._frontier.book, []
+        book, offers = self._frontier.versioned_rules, []
         for url in urls:
             offer = starting_offer(book, url)
             if isinstance(offer, Reason):

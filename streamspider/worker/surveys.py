@@ -6,8 +6,8 @@ from streamspider.frontier.entries import Flag, Mode, Offer
 from streamspider.frontier.offers import make_offer, screen
 from streamspider.reasons import Reason
 from streamspider.strategies.survey import Survey
-from streamspider.web.document import Document
 from streamspider.web.forms import find_forms
+from streamspider.web.html.document import Document
 from streamspider.web.urls import resolve
 from streamspider.worker.links import Links
 from streamspider.worker.offerer import Offerer
@@ -47,7 +47,7 @@ class Surveys:
     def _submission(
         self, task: Task, survey: Survey, key: str, run: str, depth: int
     ) -> Offer | None:
-        book, url = self._links.book, survey.url and resolve(survey.url)
+        book, url = self._links.versioned_rules, survey.url and resolve(survey.url)
         if not url:
             return None
         rule = screen(book.rules, url, depth)

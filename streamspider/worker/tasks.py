@@ -16,10 +16,10 @@ from streamspider.frontier.entries import (
     fingerprint_of,
 )
 from streamspider.frontier.records import Record
-from streamspider.frontier.rulebook import Rulebook, milliseconds
-from streamspider.net.messages import Reply
+from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
 from streamspider.rules import Rule
+from streamspider.web.http import Reply
 from streamspider.web.robots import Robots
 
 if TYPE_CHECKING:
@@ -112,7 +112,6 @@ class Task(Interruptible):
 
     __slots__ = (
         "_holds",
-        "book",
         "claim",
         "entry",
         "fingerprint",
@@ -125,11 +124,12 @@ class Task(Interruptible):
         "record",
         "rule",
         "url",
+        "versioned_rules",
     )
 
-    def __init__(self, book: Rulebook, claim: Claim, permit: Permit) -> None:
+    def __init__(self, book: VersionedRules, claim: Claim, permit: Permit) -> None:
         super().__init__()
-        self.book, self.claim, self.permit = book, claim, permit
+        self.versioned_rules, self.claim, self.permit = book, claim, permit
         self.entry = Entry.unpack(claim.entry)
         self.url = claim.origin + self.entry.target
         self.fingerprint = self.entry.fingerprint or fingerprint_of(self.url, claim.domain)

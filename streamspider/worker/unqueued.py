@@ -17,7 +17,7 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.2
 
 def rule_outside_queue(worker: Worker, url: str) -> Rule:
     """The patterns give such a request its limits, but do not forbid it."""
-    rules = worker.frontier.book.rules
+    rules = worker.frontier.rules
     rule = rules.match(url)
     return rule if rule and not rule.deny else rules.default
 
@@ -31,7 +31,7 @@ async def wait_for_permit(
     origin, domain = split(resolved)[0], domain_of(resolved)
     lane, pause = worker.dispatcher.lane_for(domain), _SHORTEST_PAUSE
     while not worker.is_abandoning:
-        book = worker.frontier.book
+        book = worker.frontier.versioned_rules
         rule = book.numbers[rule_outside_queue(worker, resolved).key]
         with suppress(Outage):
             answer = await lane.ask_permit(book, origin, domain, rule)

@@ -4,10 +4,10 @@ import asyncio
 import logging
 from contextlib import suppress
 
+from streamspider.frontier.admin.requeue import requeue
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.requeue import requeue
-from streamspider.frontier.rulebook import Rulebook
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.worker.dispatcher import Dispatcher
 
 logger = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ async def sweep(dispatcher: Dispatcher) -> None:
                     await asyncio.sleep(_BUSY_SWEEP_PAUSE)
 
 
-async def apply_to_queued(frontier: Frontier, replaced: Rulebook) -> None:
+async def apply_to_queued(frontier: Frontier, replaced: VersionedRules) -> None:
     with suppress(Outage):
         if dropped := await requeue(frontier, replaced):
             logger.info("Dropped %d queued URLs that the new rules do not allow.", dropped)

@@ -12,14 +12,15 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from streamspider.deployment import Deployment
 from streamspider.errors import ServerError
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.connection import Outage
-from streamspider.outputs import Exchange, Outputs
+from streamspider.outputs import Outputs
 from streamspider.reasons import Reason
 from streamspider.rules import Plan, Rules
+from streamspider.servers.deployment import Deployment
 from streamspider.strategies import load_strategy
+from streamspider.web.http import Reply
 from streamspider.worker import upkeep
 from streamspider.worker.dispatcher import Dispatcher
 from streamspider.worker.heartbeat import BEAT, Heartbeat
@@ -100,7 +101,7 @@ class Worker:
             self.dispatcher.suspend()
             asyncio.get_running_loop().call_later(GRACE, self._abandon)
 
-    def publish(self, message: Message, task: Task | None, exchange: Exchange | None) -> None:
+    def publish(self, message: Message, task: Task | None, exchange: Reply | None) -> None:
         """Hand a message to the outputs. Its task is held until it is safe in all of them."""
 
         def done(failure: str | None) -> None:
@@ -156,7 +157,7 @@ class Worker:
         self.dispatcher.resume()
 
     async def follow_outputs(self) -> None:
-        if (kinds := self._outputs_for(self.reader.book.rules)) != self._output_kinds:
+        if (kinds := self._outputs_for(self.reader.versioned_rules.rules)) != self._output_kinds:
             self._output_kinds = kinds
             await self.outputs.switch(kinds)
 
@@ -177,7 +178,7 @@ class Worker:
         self._assemble()
         await self.frontier.catalog.store_robots_token(self.dispatcher.robots.token)
         if replaced:
-            log_changes(replaced.rules, self.frontier.book.rules)
+            log_changes(replaced.rules, self.frontier.rules)
             self._jobs.spawn(upkeep.apply_to_queued(self.frontier, replaced))
         self._seed()
         await self._heartbeat.start()
@@ -244,7 +245,7 @@ class Worker:
                     await dispatcher.became_idle.wait()
             dispatcher.became_idle.clear()
             activity, drained = dispatcher.activity, False
-            if frontier.book.rules.mode == "once" and dispatcher.is_idle and not self.is_seeding:
+            if frontier.rules.mode == "once" and dispatcher.is_idle and not self.is_seeding:
                 with suppress(Outage):
                     drained = await frontier.is_finished([self.id], self._heartbeat.epoch)
             self._drained_at = activity if drained else -1

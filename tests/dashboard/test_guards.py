@@ -3,8 +3,8 @@ import socket
 import pytest
 
 from streamspider.dashboard import serve
-from streamspider.deployment import Deployment
 from streamspider.errors import InputError
+from streamspider.servers.deployment import Deployment
 from tests.dashboard.serving import TOKEN, Dashboard
 
 pytestmark = pytest.mark.xdist_group("dashboard")

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from streamspider.frontier.admin.transfer import import_crawl
 from streamspider.frontier.catalog import FORMAT
-from streamspider.frontier.transfer import import_crawl
 from streamspider.reasons import Reason
 from tests.fixtures.stored_crawl import FOLDER, LEFT, NAME, serve
 from tests.frontier.driving import Driver

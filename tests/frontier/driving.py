@@ -63,7 +63,7 @@ class Driver:
         return self.run(self.frontier.is_finished())
 
     def offers(self, *urls, **options):
-        book = self.frontier.book
+        book = self.frontier.versioned_rules
         return [make_offer(book, url, book.rules.default, 0, **options) for url in urls]
 
     def offer(self, *urls, **options):
@@ -73,7 +73,7 @@ class Driver:
         return [answers[offer].reason for offer in offers]
 
     def claimed(self, worker="a", most=128, robots=False, partition=None):
-        book, token = self.frontier.book, next(self._tokens)
+        book, token = self.frontier.versioned_rules, next(self._tokens)
         partition = partition or self.partition
         return self.run(partition.claim(book, worker, most, token, obey_robots=robots))
 
@@ -86,7 +86,9 @@ class Driver:
 
     def send(self, batch, worker="a", domain=None):
         partition = self.frontier.partition_of(domain) if domain else self.partition
-        return self.run(partition.finish(self.frontier.book, worker, batch, announce=False))
+        return self.run(
+            partition.finish(self.frontier.versioned_rules, worker, batch, announce=False)
+        )
 
     def finish(self, claim, worker="a", health=Health.GOOD, **fields):
         batch = Batch([Release(claim.token, health)], outcomes=[outcome_of(claim, **fields)])

@@ -8,10 +8,10 @@ import socket
 import pytest
 import uvloop
 
-from streamspider.deployment import Deployment
 from streamspider.errors import InputError
 from streamspider.frontier.connection import Connection, Outage
 from streamspider.frontier.redis_url import client_options
+from streamspider.servers.deployment import Deployment
 from tests.support.servers import RedisServer
 
 URL = "redis://127.0.0.1:1"

@@ -164,16 +164,16 @@ def test_a_crawl_that_redis_has_lost_is_not_finished(driver, client, clock):
     assert not driver.run(driver.frontier.is_finished(epoch=epoch))
 
 
-def test_a_page_whose_links_were_refused_is_recalled_when_there_is_room(driver):
+def test_a_page_whose_links_were_refused_is_refetched_when_there_is_room(driver):
     driver.create(max_queued=2)
     [answers] = driver.send(Batch(offers=[(driver.offers(*pages(3)), b"source")])).answers
     assert [answer.reason for answer in answers] == [Reason.QUEUED, Reason.QUEUED, Reason.CAP]
     for _ in range(2):
         claimed = driver.claimed()
-        assert claimed.recalls == []
+        assert claimed.refetches == []
         driver.finish(*claimed.claims)
-    [recall] = driver.claimed().recalls
-    assert (recall.source, driver.is_finished) == (b"source", False)
+    [refetch] = driver.claimed().refetches
+    assert (refetch.source, driver.is_finished) == (b"source", False)
     assert driver.offer(pages(3)[2]) == [Reason.QUEUED]
 
 

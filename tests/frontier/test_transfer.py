@@ -8,12 +8,12 @@ import msgpack
 import pytest
 
 from streamspider.errors import InputError, ServerError
-from streamspider.frontier import archive
+from streamspider.frontier.admin import archive
+from streamspider.frontier.admin.transfer import export_crawl, import_crawl
 from streamspider.frontier.batch import Batch
 from streamspider.frontier.catalog import Catalog, crawl_names
 from streamspider.frontier.entries import Health, RobotsReport, Verdict, fingerprint_of
 from streamspider.frontier.records import Record
-from streamspider.frontier.transfer import export_crawl, import_crawl
 from streamspider.reasons import Reason
 from tests.frontier.driving import url_of
 
@@ -40,7 +40,10 @@ def busy(driver, clock):
     for n in range(40):
         driver.run(
             driver.frontier.partitions[n % 3].finish(
-                driver.frontier.book, "a", Batch(contents=[(bytes([n]) * 8, "u" * 100)]), False
+                driver.frontier.versioned_rules,
+                "a",
+                Batch(contents=[(bytes([n]) * 8, "u" * 100)]),
+                False,
             )
         )
     for claim in driver.claim():
@@ -80,7 +83,7 @@ def test_a_crawl_moves_whole_between_partition_counts(busy, file, tmp_path, part
     assert replace(busy.join("copy").census, changes=0, waiting=None, active=0) == replace(
         census, changes=0, waiting=None, active=0
     )
-    assert busy.frontier.book.rules.name == "copy"
+    assert busy.frontier.rules.name == "copy"
     busy.run(export_crawl(busy.frontier, tmp_path / "again"))
     header, rows = contents_of(file)
     assert contents_of(tmp_path / "again") == (header, rows)

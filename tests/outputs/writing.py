@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager
 
 from warcio.archiveiterator import ArchiveIterator
 
-from streamspider.outputs import Exchange, Outputs
+from streamspider.outputs import Outputs
+from streamspider.web.http import Reply
 
 
 def url(number):
@@ -22,7 +23,7 @@ def message(number, html="<p>你好</p>", **fields):
 
 def exchange(body=b"<p>hello</p>", headers=None, request_headers=()):
     headers = headers or {b"Content-Type": [b"text/html"]}
-    return Exchange(200, b"OK", "1.1", headers, body, list(request_headers), "127.0.0.1")
+    return Reply(200, b"OK", headers, body, False, "127.0.0.1", "1.1", list(request_headers))
 
 
 async def until(condition, timeout=60):

@@ -63,7 +63,8 @@ def test_the_wheel_states_its_version_and_licence(wheel):
 def test_an_editable_install_finds_the_crawl_files_from_any_folder(checkout, tmp_path):
     python = dependencies_only(tmp_path / "environment")
     install(build(checkout, "editable", tmp_path / "dist"), python)
-    script = "from streamspider.rules.crawl_file import CrawlFile; print(CrawlFile('news').folder)"
+    script = "from streamspider.rules.loading.crawl_file import CrawlFile;"
+    script += "print(CrawlFile('news').folder)"
     assert run(python, "-c", script, cwd=tmp_path).strip() == str(checkout / "settings")
 
 

@@ -10,9 +10,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from streamspider.errors import InputError
-from streamspider.rules import Policy, Rules, format_duration, load, parse_duration
+from streamspider.rules import Policy, format_duration, load, parse_duration
 from streamspider.rules.crawl_keys import CRAWL_PARSERS, FOCUS_PARSERS
 from streamspider.rules.policy import PARSERS, parse_policy_keys
+from streamspider.rules.stored import digest_of, dump_rules, load_rules
 
 ROOT = Path(__file__).parents[2]
 KEYS = [*PARSERS, *CRAWL_PARSERS, *FOCUS_PARSERS, "seeds", "seeds_file", "match", "deny"]
@@ -39,7 +40,7 @@ limitation = 5
     ],
 )
 def test_a_file_means_the_same_however_it_is_saved(rules_of, saved):
-    assert rules_of(saved).digest == rules_of(NEWS).digest
+    assert digest_of(rules_of(saved)) == digest_of(rules_of(NEWS))
 
 
 @pytest.mark.parametrize(
@@ -170,7 +171,7 @@ def test_a_name_alone_joins_and_with_keys_amends(rules_of):
     joining = load({"name": "新闻"})
     assert (joining.rules, joining.amends, list(joining.seeds())) == (None, False, [])
     plan = load({"name": "新闻", "delay": "9", "limitation": "7"})
-    policy = plan.amend(Rules.loads(rules_of(NEWS).dumps())).patterns[0].policy
+    policy = plan.amend(load_rules(dump_rules(rules_of(NEWS)))).patterns[0].policy
     assert (plan.rules, plan.amends, policy.delay, policy.limitation) == (None, True, 9, 5)
 
 
@@ -247,4 +248,4 @@ def test_any_value_is_stored_faithfully_or_refused_in_plain_text(key, value):
     except InputError as error:
         assert str(error).isprintable()
     else:
-        assert Rules.loads(rules.dumps()).digest == rules.digest
+        assert digest_of(load_rules(dump_rules(rules))) == digest_of(rules)

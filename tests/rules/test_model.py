@@ -5,6 +5,8 @@ from ipaddress import ip_address
 import pytest
 
 from streamspider.rules import Policy, Rules, load
+from streamspider.rules.description import describe_changes, describe_rules
+from streamspider.rules.stored import digest_of, dump_rules, load_rules
 
 FILE = """
 seeds = ["example.org", "example.com"]
@@ -54,9 +56,9 @@ def test_private_addresses_need_a_seed_or_a_network(host, address, allowed):
 
 def test_added_hosts_outlast_a_later_file_and_leave_the_digest_alone():
     rules = load({"seeds": "example.org"}).rules
-    added = Rules.loads(rules.with_added(["https://example.cn/"]).dumps())
+    added = load_rules(dump_rules(rules.with_added(["https://example.cn/"])))
     assert added.with_added(["http://www.example.cn/a", "https://example.org/"]) is added
-    assert added.digest == rules.digest
+    assert digest_of(added) == digest_of(rules)
     later = load({"seeds": "example.com"}).rules.keeping_added(added)
     assert later.match("https://example.cn/") is later.default
     assert later.match("https://example.org/") is None
@@ -64,17 +66,17 @@ def test_added_hosts_outlast_a_later_file_and_leave_the_digest_alone():
 
 def test_stored_rules_come_back_whole(rules_of):
     rules = rules_of(FILE)
-    stored = Rules.loads(rules.dumps())
-    assert (stored.describe(), stored.changes_from(rules)) == (rules.describe(), [])
+    stored = load_rules(dump_rules(rules))
+    assert (describe_rules(stored), describe_changes(rules, stored)) == (describe_rules(rules), [])
     assert stored.patterns[1].policy == rules.patterns[1].policy
     assert stored.default.policy.expire == math.inf
 
 
 def test_missing_keys_take_defaults_and_a_newer_format_is_refused(error_of):
-    rules = Rules.loads(b'{"name": "a", "new": 1, "defaults": {"delay": 2.0, "newer": 1}}')
+    rules = load_rules(b'{"name": "a", "new": 1, "defaults": {"delay": 2.0, "newer": 1}}')
     assert (rules.mode, rules.default.policy) == ("once", Policy(delay=2))
-    assert "newer" in error_of(Rules.loads, b'{"name": "a", "format": 2}')
-    assert "damaged" in error_of(Rules.loads, b"[")
+    assert "newer" in error_of(load_rules, b'{"name": "a", "format": 2}')
+    assert "damaged" in error_of(load_rules, b"[")
 
 
 @pytest.mark.parametrize(
@@ -92,13 +94,13 @@ def test_missing_keys_take_defaults_and_a_newer_format_is_refused(error_of):
 )
 def test_a_change_is_told_without_secrets(rules_of, before, after, line, admits_alike):
     old, new = rules_of(FILE), rules_of(FILE.replace(before, after))
-    assert line in new.changes_from(old)
-    assert new.digest != old.digest
+    assert line in describe_changes(old, new)
+    assert digest_of(new) != digest_of(old)
     assert new.admits_like(old) is admits_alike
-    assert "hunter" not in json.dumps([new.changes_from(old), new.describe(), repr(new)])
+    assert "hunter" not in json.dumps([describe_changes(old, new), describe_rules(new), repr(new)])
 
 
 def test_another_projects_spider_may_fetch_anything():
-    rules = Rules.loads(Rules.for_spider("my spider", delay=2).dumps())
+    rules = load_rules(dump_rules(Rules.for_spider("my spider", delay=2)))
     assert (rules.name, rules.match("https://example.org/").policy.delay) == ("my_spider", 2)
     assert rules.may_connect("localhost", ip_address("127.0.0.1"))

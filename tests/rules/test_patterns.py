@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from streamspider.rules import load
-from streamspider.rules.pattern_set import compile_patterns
+from streamspider.rules.patterns.matcher import compile_patterns
 from streamspider.web.urls import resolve
 
 SITE = "https://example.cn/"

@@ -5,10 +5,10 @@ from functools import cache
 
 from streamspider.strategies import Link, Page
 from streamspider.strategies.survey import Survey
-from streamspider.web.document import parse
 from streamspider.web.forms import find_forms
-from streamspider.web.novelty import Novelty
-from streamspider.web.traps import TRAP_BUDGET, TRUSTED, lineage, trap_in_url
+from streamspider.web.html.document import parse
+from streamspider.web.traps.novelty import Novelty
+from streamspider.web.traps.shapes import TRAP_BUDGET, TRUSTED, lineage, trap_in_url
 from streamspider.web.urls import canonical, resolve
 
 ORIGIN = "http://site.test"

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import uvloop
 
-from streamspider.net.limits import raise_open_file_limit
+from streamspider.transports.open_files import raise_open_file_limit
 from tests.support.servers import free_port, wait_until
 from tests.support.site import html
 from tests.support.testweb import address, most_at_once

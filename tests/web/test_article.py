@@ -1,6 +1,6 @@
 import pytest
 
-from streamspider.web.article import Article, extract
+from streamspider.extract.article import Article, extract
 
 STORIES = {
     "en": "The city council met this morning to discuss the plans for a new railway station.",

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamspider.web.document import MAX_LINKS, parse
-from streamspider.web.hostile import MAX_TAGS, tame
+from streamspider.web.html.document import MAX_LINKS, parse
+from streamspider.web.html.parser_guard import MAX_TAGS, tame
 
 URL = "http://h/d/p.html"
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamspider.web.novelty import NUMBERED_PAGES, Novelty
+from streamspider.web.traps.novelty import NUMBERED_PAGES, Novelty
 from tests.support.traps import prose
 
 SITE = "http://site.test"

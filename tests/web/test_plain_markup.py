@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamspider.web import hostile
-from streamspider.web import plain_markup as plain
+from streamspider.web.html import parser_guard
+from streamspider.web.html import plain_markup as plain
 
 PIECES = b"""
     < > / = " ' <a <b <code <span <p </a> </b> </code> </span> <b> <!-- --> <script> </script>
@@ -13,18 +13,18 @@ markup = st.lists(st.sampled_from([*PIECES, b" ", b" ", b"\n", b"\f"]), max_size
 
 
 def is_plain(attributes):
-    names = hostile._ATTRIBUTE.findall(attributes)
+    names = parser_guard._ATTRIBUTE.findall(attributes)
     return len(names) <= plain.MOST_PLAIN_ATTRIBUTES and set(names) <= set(plain.PLAIN_ATTRIBUTES)
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=500)
 @given(markup)
 def test_only_harmless_markup_is_passed_over(html):
-    tags = plain.find_outside(plain.few_attributes(), hostile._START_TAG, html)
-    every_tag = hostile._START_TAG.findall(html)
+    tags = plain.find_outside(plain.few_attributes(), parser_guard._START_TAG, html)
+    every_tag = parser_guard._START_TAG.findall(html)
     assert [t for t in tags if not is_plain(t)] == [t for t in every_tag if not is_plain(t)]
-    unclosed = plain.find_outside(plain.closed_formatting(), hostile._MAYBE_UNCLOSED, html)
-    assert unclosed == hostile._MAYBE_UNCLOSED.findall(html)
+    unclosed = plain.find_outside(plain.closed_formatting(), parser_guard._MAYBE_UNCLOSED, html)
+    assert unclosed == parser_guard._MAYBE_UNCLOSED.findall(html)
 
 
 @pytest.mark.parametrize(
@@ -39,5 +39,5 @@ def test_only_harmless_markup_is_passed_over(html):
 )
 def test_ordinary_markup_hides_no_attack(attack):
     ordinary = b'<p class="x"><code class="y"><span>text</span></code></p>' * 2000
-    assert hostile.tame(ordinary) is ordinary
-    assert b"class" not in hostile.tame(ordinary + attack + ordinary)
+    assert parser_guard.tame(ordinary) is ordinary
+    assert b"class" not in parser_guard.tame(ordinary + attack + ordinary)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from streamspider.web.traps import TRUSTED, lineage, lineage_shape, trap_in_url
+from streamspider.web.traps.shapes import TRUSTED, lineage, lineage_shape, trap_in_url
 from tests.strategies.simulation import ORIGIN, crawl_with_budgets, fetch
 from tests.support.traps import TERSE_TEXTS, TRAPS, beside_real_pages, terse_tree
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamspider.web.document import Document, parse
+from streamspider.web.html.document import Document, parse
 from streamspider.web.urls import resolve
 from streamspider.worker.link_cache import LinkCache
 

@@ -1,15 +1,15 @@
 -- Hands out URLs that may be fetched now, each with a lease and a permit. It also renews what the
 -- worker holds, takes back what dead workers held, and promotes what has become due.
 -- Arguments: worker, lease, version (of the worker's rules), most, first_token, obey_robots.
--- Result: claims, as `Claim` in entries.py; recalls, pages to fetch again for their links; leases,
+-- Result: claims, as `Claim` in entries.py; refetches, pages to fetch again for their links; leases,
 -- how many the worker holds; more, if URLs were left for want of capacity; wait, until something
 -- else is due; version. Nothing is handed out under other rules than the worker's.
 --include leases
 --include robots
 --include timed
 --include traps
-local BATCH, ORIGINS_TRIED, RECALL_PAUSE = 128, 8, 50
-local claims, recalls, soonest = {}, {}, UNTIL_RELEASE
+local BATCH, ORIGINS_TRIED, REFETCH_PAUSE = 128, 8, 50
+local claims, refetches, soonest = {}, {}, UNTIL_RELEASE
 
 local function each_due(zset, action)
   local _, time = first_of(zset)
@@ -29,7 +29,7 @@ local function end_hold(name)
   reconsider(name)
 end
 
-local function recall(domain)
+local function refetch(domain)
   local site = domain ~= '' and site_named(domain)
   local source, stamp = first_of('overflow:' .. domain)
   if not source or site and not (site.overflow and has_room(site)) then
@@ -38,8 +38,8 @@ local function recall(domain)
   elseif not site and memory_used() > Const.MEMORY_FULL - 0.05 then
     call('ZADD', prefix .. 'overflow', now + 1000, domain)
   else
-    recalls[#recalls + 1] = {domain, source, stamp}
-    call('ZADD', prefix .. 'overflow', now + RECALL_PAUSE, domain)
+    refetches[#refetches + 1] = {domain, source, stamp}
+    call('ZADD', prefix .. 'overflow', now + REFETCH_PAUSE, domain)
   end
 end
 
@@ -108,7 +108,7 @@ if state.version == args.version then
   each_due('held', end_hold)
   each_due('parked', end_hold)
   each_due('ready', function(site) sites_to_wake[site] = true end)
-  if args.most > 0 then each_due('overflow', recall) end
+  if args.most > 0 then each_due('overflow', refetch) end
   settle()
   for _ = 1, args.most + 2 * BATCH do
     local site = first_of('runnable')
@@ -124,6 +124,6 @@ for _, zset in ipairs({'holders', 'retry', 'later', 'held', 'parked', 'ready', '
 end
 local more = call('EXISTS', prefix .. 'runnable') == 1
 return commit({
-  claims = claims, recalls = recalls, leases = leases, more = more,
+  claims = claims, refetches = refetches, leases = leases, more = more,
   wait = max(soonest - now, 0), version = state.version,
 }, more and args.announce)

@@ -23,8 +23,8 @@ for index, group in ipairs(args.offers) do
   reply.answers[index] = answers
 end
 
-for _, recall in ipairs(args.recalled) do
-  local key, source, stamp = prefix .. 'overflow:' .. recall[1], recall[2], recall[3]
+for _, refetch in ipairs(args.refetched) do
+  local key, source, stamp = prefix .. 'overflow:' .. refetch[1], refetch[2], refetch[3]
   -- A newer stamp means that its links were refused again meanwhile.
   if tonumber(call('ZSCORE', key, source)) == stamp then call('ZREM', key, source) end
 end

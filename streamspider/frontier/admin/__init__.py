@@ -1,0 +1,1 @@
+"""What operators ask of a frontier, apart from the workers' hot path."""

@@ -1,0 +1,143 @@
+"""What the frontier knows of one URL, of its domains and of its failures. Nothing is written."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from streamspider.frontier.entries import domain_of, fingerprint_of
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.partition import Failure, Partition, read_failure
+from streamspider.frontier.records import Record
+from streamspider.frontier.versioned_rules import readable_limits
+from streamspider.reasons import Reason
+from streamspider.web.urls import split
+
+# How much one call may ask of Redis, so that workers never wait for an operator.
+_RECORDS_AT_ONCE = 200
+
+
+class UrlFacts(NamedTuple):
+    reason: Reason | None  # in the seen set
+    time: int  # when it got that reason; for RETRY and SCHEDULED, when it is due
+    depth: int | None
+    rule: int | None  # the number of the rule that it was queued under
+    skip: Reason | None  # why a link to it was last turned down
+    record: Record
+    failure: Failure | None
+    robots: bytes
+    site_error: str
+    obstacle: Reason | None
+    until: int | None
+
+
+class DomainFacts(NamedTuple):
+    name: str
+    queued: int
+    open: int
+    requests: int
+    errors: int
+    latency: int | None
+    error: str
+    failing: bool
+    paused: bool
+    overrides: dict[str, Any]
+    obstacle: Reason | None
+    next_request: int | None
+
+
+async def inspect_url(frontier: Frontier, url: str, rule: int) -> UrlFacts:
+    """`obstacle` is what a request under the rule with this number would wait for."""
+    domain = domain_of(url)
+    fingerprint = fingerprint_of(url, domain)
+    facts = await frontier.partition_of(domain).run(
+        "inspect", fingerprint=fingerprint, origin=split(url)[0], domain=domain, rule=rule
+    )
+    return UrlFacts(
+        _reason(facts.get(b"reason")),
+        facts.get(b"time", 0),
+        facts.get(b"depth"),
+        facts.get(b"rule"),
+        _reason(facts.get(b"skip")),
+        Record.unpack(facts.get(b"record", b"")),
+        read_failure(fingerprint, facts[b"failure"]) if b"failure" in facts else None,
+        facts.get(b"robots", b""),
+        facts.get(b"error", b"").decode(errors="replace"),
+        _reason(facts.get(b"obstacle")),
+        _whole(facts.get(b"until")),
+    )
+
+
+async def domains_by_trouble(frontier: Frontier, containing: str, most: int) -> list[str]:
+    """The most troubled first, and by name among equals."""
+    troubles: dict[bytes, float] = {}
+    for partition in frontier.partitions:
+        troubles |= await _most_troubled(partition, containing, most)
+    # A domain whose trouble rises during the search may be missed, but not one that is named whole.
+    own = await frontier.partition_of(containing).command("ZSCORE", "domains", containing)
+    if own is not None:
+        troubles[containing.encode()] = own
+    ranked = sorted(troubles, key=lambda name: (-troubles[name], name))
+    return [name.decode() for name in ranked[:most]]
+
+
+async def describe_domains(frontier: Frontier, names: Sequence[str]) -> list[DomainFacts]:
+    """In the order of `names`. A domain that the crawl has never met has all counts at zero."""
+    groups: defaultdict[Partition, list[str]] = defaultdict(list)
+    for name in names:
+        groups[frontier.partition_of(name)].append(name)
+    records = {}
+    for partition, group in groups.items():
+        for start in range(0, len(group), _RECORDS_AT_ONCE):
+            part = group[start : start + _RECORDS_AT_ONCE]
+            for record in await partition.run("describe", domains=part):
+                records[record[b"name"].decode()] = record
+    return [_domain_facts(name, records.get(name, {})) for name in names]
+
+
+async def newest_failures(frontier: Frontier, most: int | None) -> list[Failure]:
+    failures: dict[bytes, Failure] = {}
+    for partition in frontier.partitions:
+        start = 0
+        while most is None or start < most:
+            if not (found := await partition.failures(start, _RECORDS_AT_ONCE)):
+                break
+            failures |= {failure.fingerprint: failure for failure in found}
+            start += _RECORDS_AT_ONCE
+    return sorted(failures.values(), key=lambda failure: -failure.time)[:most]
+
+
+async def _most_troubled(partition: Partition, containing: str, most: int) -> dict[bytes, float]:
+    found: dict[bytes, float] = {}
+    cursor = None
+    while len(found) < most:
+        wanted = min(most - len(found), 2**31)
+        reply = await partition.run("rank", containing=containing, most=wanted, cursor=cursor)
+        found.update(reply[b"found"])
+        if not (cursor := reply.get(b"cursor")):
+            break
+    return found
+
+
+def _domain_facts(name: str, record: dict[bytes, Any]) -> DomainFacts:
+    return DomainFacts(
+        name,
+        record.get(b"queued", 0),
+        record.get(b"open", 0),
+        record.get(b"requests", 0),
+        record.get(b"errors", 0),
+        record.get(b"latency"),
+        record.get(b"error", b"").decode(errors="replace"),
+        bool(record.get(b"failing")),
+        bool(record.get(b"paused")),
+        readable_limits(record.get(b"overrides") or {}),
+        _reason(record.get(b"obstacle")),
+        _whole(record.get(b"next")),
+    )
+
+
+def _reason(code: int | None) -> Reason | None:
+    return Reason(code) if code else None
+
+
+def _whole(time: float | None) -> int | None:
+    return None if time is None else int(time)

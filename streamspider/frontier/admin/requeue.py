@@ -1,0 +1,94 @@
+"""Running new rules over the URLs that are already queued, or await a revisit."""
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from streamspider.frontier.entries import FINGERPRINT_SIZE, Entry, Flag, fingerprint_of, priority_at
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.offers import least_gap, priority_for, screen_entry
+from streamspider.frontier.partition import Partition, Queued
+from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
+from streamspider.reasons import Reason
+from streamspider.rules import Rule, Rules
+
+_TIMED_HEADER_SIZE = FINGERPRINT_SIZE + 8  # as in lua/lib/timed.lua
+
+
+class Misfit(NamedTuple):
+    """A queued URL that the rules drop, or keep under another rule or priority."""
+
+    url: str
+    queued: Queued
+    entry: Entry
+    verdict: Rule | Reason
+
+
+async def misfits(
+    partition: Partition, versioned: VersionedRules, before: VersionedRules | None = None
+) -> AsyncIterator[list[Misfit]]:
+    """With `before`, an entry keeps a priority that did not come from its rule there."""
+    async for batch in partition.queued():
+        found = []
+        for queued in batch:
+            entry = Entry.unpack(queued.entry)
+            url = queued.origin + entry.target
+            verdict = screen_entry(versioned, url, entry)
+            if isinstance(verdict, Rule) and versioned.numbers[verdict.key] == entry.rule:
+                old = before.rule_numbered(entry.rule) if before else None
+                if old is None or old.policy.priority == verdict.policy.priority:
+                    continue
+            found.append(Misfit(url, queued, entry, verdict))
+        if found:
+            yield found
+
+
+async def requeue(frontier: Frontier, before: VersionedRules) -> int:
+    """Drop, or move, what the rules now say. Returns how many URLs were dropped.
+
+    Workers match each URL again as they claim it, so none is fetched wrongly in the meantime.
+    """
+    versioned, dropped = frontier.versioned_rules, 0
+    if not versioned.rules.admits_like(before.rules):
+        for partition in frontier.partitions:
+            async for found in misfits(partition, versioned, before):
+                changes = [_change(versioned, misfit) for misfit in found]
+                dropped += await partition.run("requeue", changes=changes)
+    if versioned.rules.mode == "continuous" and _timing(versioned.rules) != _timing(before.rules):
+        for partition in frontier.partitions:
+            await _reschedule(partition, versioned)
+    return dropped
+
+
+def _timing(rules: Rules) -> tuple[str, list[object]]:
+    """All that decides how long a revisit may wait."""
+    return rules.mode, [
+        (rule.key, rule.policy.expire, rule.policy.max_expire, rule.policy.poll)
+        for rule in (rules.default, *rules.patterns)
+        if not rule.deny
+    ]
+
+
+async def _reschedule(partition: Partition, versioned: VersionedRules) -> None:
+    async for members in partition.scan("ZSCAN", "later"):
+        revisits = []
+        for member, _ in members:
+            origin, _, packed = member[_TIMED_HEADER_SIZE:].split(b"\0", 2)
+            entry = Entry.unpack(packed)
+            rule = screen_entry(versioned, origin.decode() + entry.target, entry)
+            if entry.flags & Flag.REVISIT and isinstance(rule, Rule):
+                least = most = least_gap(rule.policy, entry.flags)
+                if not entry.flags & Flag.POLL:
+                    most = max(least, rule.policy.max_expire or 0)
+                revisits.append((member, milliseconds(least), milliseconds(min(most, 2**36))))
+        if revisits:
+            await partition.run("reschedule", revisits=revisits)
+
+
+def _change(versioned: VersionedRules, misfit: Misfit) -> tuple[object, ...]:
+    url, (origin, domain, packed, place), entry, verdict = misfit
+    start = (origin, domain, packed, entry.fingerprint or fingerprint_of(url, domain), place)
+    if isinstance(verdict, Reason):
+        return *start, b"", verdict
+    moved = replace(entry, rule=versioned.numbers[verdict.key])
+    return *start, moved.pack(), priority_for(entry, verdict, priority_at(place))

@@ -1,0 +1,1 @@
+"""From users' files and arguments to rules and seeds."""

@@ -1,0 +1,1 @@
+"""URL patterns: their syntax, and matching many at once."""

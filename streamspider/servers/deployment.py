@@ -1,0 +1,124 @@
+"""Where a crawl's servers and files are. Scrapy settings, each also read from the environment."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+from streamspider.errors import InputError, ServerError
+from streamspider.frontier.connection import Connection
+from streamspider.frontier.frontier import MAX_PARTITIONS
+from streamspider.rules.error_text import located
+from streamspider.rules.values import parse_table
+from streamspider.servers.embedded import EmbeddedServer
+
+_ADDRESS_PARAMS = ("url", "host", "port", "db", "ssl", "unix_socket_path")
+
+
+@dataclass(frozen=True, slots=True)
+class Deployment:
+    redis_url: str | None = field(default=None, repr=False)
+    redis_params: dict[str, Any] = field(default_factory=dict, repr=False)
+    rabbitmq_url: str | None = field(default=None, repr=False)
+    rabbitmq_queue: str = "streamspider.pages"
+    data_dir: Path = Path("data")
+    pages_dir: Path | None = None
+    file_size: int = 256 * 2**20
+    partitions: int | None = None
+    dns_servers: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, setting: Callable[[str], Any] = os.environ.get) -> Self:
+        def text(name: str) -> str:
+            return str(setting(name) or "").strip()
+
+        def number(name: str, most: int) -> int | None:
+            return _whole_number(name, text(name), 1, most) if text(name) else None
+
+        def folder(name: str) -> Path | None:
+            try:
+                return Path(text(name)).expanduser() if text(name) else None
+            except RuntimeError:
+                raise InputError(f"{name} names no user's home: {text(name)!r}") from None
+
+        with located("REDIS_PARAMS"):
+            params = dict(parse_table(setting("REDIS_PARAMS") or {}, '{"socket_timeout": 30}'))
+        address = {key: params.pop(key) for key in _ADDRESS_PARAMS if key in params}
+        for key in ("url", "host", "port", "db"):
+            address[key] = text(f"REDIS_{key.upper()}") or address.get(key)
+        redis_url = _redis_url(address) if params or any(address.values()) else None
+        if address["db"]:
+            params["db"] = _whole_number("REDIS_DB", address["db"], 0, 2**31)
+        servers = setting("STREAMSPIDER_DNS_SERVERS") or ()
+        return cls(
+            redis_url=redis_url,
+            redis_params=params,
+            rabbitmq_url=text("RABBITMQ_URL") or None,
+            rabbitmq_queue=text("RABBITMQ_QUEUE") or "streamspider.pages",
+            data_dir=folder("STREAMSPIDER_DATA_DIR") or Path("data"),
+            pages_dir=folder("STREAMSPIDER_PAGES_DIR"),
+            file_size=number("STREAMSPIDER_FILE_SIZE", 2**40) or 256 * 2**20,
+            partitions=number("STREAMSPIDER_PARTITIONS", MAX_PARTITIONS),
+            dns_servers=tuple(
+                servers.replace(",", " ").split() if isinstance(servers, str) else servers
+            ),
+        )
+
+    def pages_folder(self, crawl: str) -> Path:
+        return (self.pages_dir or self.data_dir) / crawl / "pages"
+
+    @asynccontextmanager
+    async def redis(self) -> AsyncIterator["Redis"]:
+        """Connect, starting the private server of the data folder if no other is named."""
+        embedded = None if self.redis_url else EmbeddedServer(self.data_dir)
+        url = await asyncio.to_thread(embedded.attach) if embedded else str(self.redis_url)
+        try:
+            connection = Connection(url, self.redis_params)
+            if embedded:
+                connection.address = str(self.data_dir)
+            try:
+                await connection.open()
+                yield Redis(url, connection, embedded)
+            finally:
+                await connection.close()
+        finally:
+            if embedded:
+                await asyncio.to_thread(embedded.detach)
+
+
+@dataclass(frozen=True, slots=True)
+class Redis:
+    url: str = field(repr=False)
+    connection: Connection
+    embedded: EmbeddedServer | None
+
+    async def revive(self) -> None:
+        """After an outage: start the private server again, if that is the one in use."""
+        if self.embedded:
+            with suppress(ServerError):
+                await asyncio.to_thread(self.embedded.attach)
+
+
+def _redis_url(address: dict[str, Any]) -> str:
+    """One URL for scrapy-redis's ways of naming a server."""
+    if url := str(address["url"] or ""):
+        return url.replace("redis://", "rediss://", 1) if address.get("ssl") else url
+    if path := address.get("unix_socket_path"):
+        return f"unix://{quote(str(path))}?db={address['db'] or 0}"
+    host = str(address["host"] or "localhost").strip("[]")
+    if host.count(":") == 1 or "/" in host or "@" in host:
+        raise InputError("REDIS_HOST takes only a name or an address. Set REDIS_URL instead.")
+    port = _whole_number("REDIS_PORT", address["port"] or 6379, 1, 65535)
+    scheme = "rediss" if address.get("ssl") else "redis"
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}/{address['db'] or 0}"
+
+
+def _whole_number(name: str, value: object, least: int, most: int) -> int:
+    text = str(value)
+    if not (text.isdecimal() and least <= int(text) <= most):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}: {text!r}")
+    return int(text)

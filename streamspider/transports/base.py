@@ -1,0 +1,81 @@
+"""What goes into the client and what comes out of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum
+from ipaddress import IPv4Address, IPv6Address
+
+from streamspider.web.http import Headers
+
+AddressCheck = Callable[[IPv4Address | IPv6Address], bool]
+
+
+@dataclass(slots=True)
+class Fetch:
+    """One request, and the limits on its answer."""
+
+    url: str
+    """Sent as written, without its fragment. Only spaces, controls and non-ASCII are escaped."""
+    headers: list[tuple[bytes, bytes]] = field(default_factory=list)
+    """Host, Accept-Encoding and Content-Length are added unless given."""
+    method: str = "GET"
+    body: bytes = b""
+    timeout: float = 30
+    """Seconds from the DNS query to the last byte."""
+    max_size: int = 10_000_000
+    """Of the body, both on the wire and after decompression."""
+    truncate: bool = False
+    """At `max_size`, return what fits instead of failing."""
+    verify_tls: bool = True
+    legacy_tls: bool = False
+    """Accept old protocol versions, weak keys and unsafe renegotiation."""
+    proxy: str | None = field(default=None, repr=False)
+    may_connect: AddressCheck | None = None
+    """Asked about addresses that are not public. None refuses them all."""
+    before_send: Callable[[], None] | None = None
+    """Called just before the request is written. If it raises, nothing is sent."""
+    wants_body: Callable[[int, Headers], bool] | None = None
+    """Called with the status and headers. False skips the body."""
+
+
+class Fault(Enum):
+    """Why a request got no reply."""
+
+    DNS = "dns"
+    CONNECT = "connect"
+    """Refused or unreachable, or the connection or its handshake timed out."""
+    TLS = "tls"
+    """The certificate or the protocol was refused."""
+    PRIVATE = "private"
+    TIMEOUT = "timeout"
+    """After the request was sent."""
+    TOO_BIG = "too-big"
+    CUT_OFF = "cut-off"
+    """A short body, a truncated compressed stream or a reset."""
+    PROTOCOL = "protocol"
+    STALE = "stale"
+    """A reused connection closed before any byte of the answer."""
+    PROXY = "proxy"
+    """Surely the proxy's fault: it is unreachable, wants other credentials or talks garbage."""
+    TUNNEL = "tunnel"
+    """The proxy refused or never answered CONNECT: its fault or the site's."""
+    LOCAL = "local"
+    """This machine is out of file descriptors or ports."""
+
+
+class FetchError(Exception):
+    """A failed request.
+
+    `sent` says whether the site may have seen it, `answered` whether any byte came back.
+    """
+
+    def __init__(
+        self, fault: Fault, message: str, sent: bool = False, answered: bool = False
+    ) -> None:
+        super().__init__("".join(c if c.isprintable() else "?" for c in message[:300]))
+        self.fault = fault
+        self.sent = sent
+        self.answered = answered
+
+    def __reduce__(self) -> tuple[type["FetchError"], tuple[Fault, str, bool, bool]]:
+        return type(self), (self.fault, str(self), self.sent, self.answered)

@@ -1,0 +1,147 @@
+"""Opening a connection: DNS, the address check, TCP, a proxy's tunnel and TLS."""
+
+import asyncio
+import errno
+import os
+import socket
+import ssl
+from collections.abc import Callable
+
+import aiohappyeyeballs
+
+from streamspider.transports.addresses import allowed_addresses
+from streamspider.transports.base import Fault, Fetch, FetchError
+from streamspider.transports.budget import BufferBudget
+from streamspider.transports.dns import Resolver
+from streamspider.transports.http1.connection import HttpConnection
+from streamspider.transports.http1.exchange import Exchange
+from streamspider.transports.http1.request import Origin, encode_head
+from streamspider.transports.http1.tls import describe_tls_error
+from streamspider.web.proxy_url import Proxy
+
+_NEXT_ADDRESS_DELAY = 0.25
+_OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRINUSE)
+
+
+class Dial:
+    """One attempt. It notes each step, since the step decides whose fault an error is."""
+
+    def __init__(
+        self, resolver: Resolver, budget: BufferBudget, on_close: Callable[[HttpConnection], None]
+    ) -> None:
+        self._resolver = resolver
+        self._budget = budget
+        self._on_close = on_close
+        self._connection: HttpConnection | None = None
+        self._addresses: tuple[str, ...] = ()
+        self._step = (Fault.CONNECT, "could not connect")
+
+    async def open(
+        self, fetch: Fetch, origin: Origin, proxy: Proxy | None, deadline: float
+    ) -> HttpConnection:
+        """Return a connection that is ready for the request, which no error here has sent."""
+        try:
+            async with asyncio.timeout_at(deadline):
+                if proxy is None:
+                    connection = await self._reach_site(fetch, origin)
+                else:
+                    connection = await self._reach_proxy(proxy)
+                    if origin.is_https:
+                        await self._open_tunnel(connection, fetch, origin, proxy, deadline)
+                if origin.is_https:
+                    self._step = (Fault.CONNECT, f"no TLS handshake with {origin.host}")
+                    await connection.start_tls(origin.host, fetch.verify_tls, fetch.legacy_tls)
+            if connection.closed:
+                raise connection.error or ConnectionResetError()
+        except BaseException as error:
+            if self._connection is not None:
+                self._connection.close()
+            if isinstance(error, OSError | UnicodeError):
+                raise self._explain(error) from None
+            raise
+        return connection
+
+    async def _reach_site(self, fetch: Fetch, origin: Origin) -> HttpConnection:
+        self._step = (Fault.DNS, f"could not resolve {origin.host}")
+        addresses = await self._resolver.resolve(origin.host)
+        addresses = allowed_addresses(origin.host, addresses, fetch.may_connect)
+        self._step = (Fault.CONNECT, f"could not connect to {origin.host_header.decode()}")
+        return await self._connect(addresses, origin.port)
+
+    async def _reach_proxy(self, proxy: Proxy) -> HttpConnection:
+        self._step = (Fault.PROXY, f"could not connect to the proxy {proxy.redacted}")
+        try:
+            addresses = await self._resolver.resolve(proxy.host)
+        except FetchError as error:
+            raise FetchError(Fault.PROXY, f"{self._step[1]}: {error}") from None
+        connection = await self._connect(addresses, proxy.port)
+        if proxy.scheme == "https":
+            # A site's lax TLS settings must not expose the proxy's credentials.
+            await connection.start_tls(proxy.host, verify=True, legacy=False)
+        return connection
+
+    async def _connect(self, addresses: tuple[str, ...], port: int) -> HttpConnection:
+        self._addresses = addresses
+        loop = asyncio.get_running_loop()
+        connection = HttpConnection(self._budget, self._on_close)
+        if len(addresses) == 1:
+            await loop.create_connection(lambda: connection, addresses[0], port)
+        else:
+            winner = await aiohappyeyeballs.start_connection(
+                [_address_info(address, port) for address in addresses],
+                happy_eyeballs_delay=_NEXT_ADDRESS_DELAY,
+            )
+            await loop.create_connection(lambda: connection, sock=winner)
+        self._connection = connection
+        return connection
+
+    async def _open_tunnel(
+        self,
+        connection: HttpConnection,
+        fetch: Fetch,
+        origin: Origin,
+        proxy: Proxy,
+        deadline: float,
+    ) -> None:
+        if connection.closed:
+            raise ConnectionResetError
+        host = f"[{origin.host}]" if ":" in origin.host else origin.host
+        target = f"{host}:{origin.port}"
+        failure = f"the proxy {proxy.redacted} opened no tunnel to {target}"
+        self._step = (Fault.TUNNEL, failure)
+        headers = [(b"Host", target.encode())]
+        headers += [header for header in fetch.headers if header[0].lower() == b"user-agent"]
+        connect = Fetch(target, method="CONNECT", timeout=fetch.timeout)
+        exchange = Exchange(connection, connect, self._budget, with_proxy=True)
+        try:
+            request = encode_head("CONNECT", target.encode(), headers, proxy)
+            head, _ = await exchange.run(request, deadline)
+        except FetchError as error:
+            fault = Fault.PROXY if error.fault in (Fault.PROXY, Fault.PROTOCOL) else Fault.TUNNEL
+            raise FetchError(fault, f"{failure}: {error}") from None
+        if head.status == 401:  # Tinyproxy's answer to a wrong password.
+            raise FetchError(Fault.PROXY, f"{failure}: it wants other credentials (401)")
+        if head.status >= 300:
+            raise FetchError(Fault.TUNNEL, f"{failure}: it answered {head.status}")
+
+    def _explain(self, error: OSError | UnicodeError) -> FetchError:
+        fault, failure = self._step
+        if isinstance(error, UnicodeError):
+            return FetchError(fault, f"{failure}: the host name is not valid")
+        if isinstance(error, ssl.SSLError):
+            fault = Fault.PROXY if fault is Fault.PROXY else Fault.TLS
+            return FetchError(fault, f"{failure}: {describe_tls_error(error)}")
+        if isinstance(error, TimeoutError):
+            return FetchError(fault, f"{failure}: timed out")
+        # For IPv6, EADDRNOTAVAIL mostly means that this machine has none, not that ports ran out.
+        tried_ipv4 = any(":" not in address for address in self._addresses)
+        if error.errno in _OUT_OF_RESOURCES or (error.errno == errno.EADDRNOTAVAIL and tried_ipv4):
+            fault, failure = Fault.LOCAL, "this machine cannot open another connection"
+        reason = os.strerror(error.errno) if error.errno else str(error) or "closed by the peer"
+        return FetchError(fault, f"{failure}: {reason}")
+
+
+def _address_info(address: str, port: int) -> aiohappyeyeballs.AddrInfoType:
+    if ":" in address:
+        return socket.AF_INET6, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port, 0, 0)
+    return socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port)

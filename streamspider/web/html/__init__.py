@@ -1,0 +1,1 @@
+"""Parsing HTML, once for each page."""

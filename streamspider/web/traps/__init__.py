@@ -1,0 +1,1 @@
+"""Telling spider traps from real pages, by their URLs and by their content."""

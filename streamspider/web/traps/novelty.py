@@ -1,0 +1,261 @@
+"""Whether a page brings content that its site has not shown before."""
+
+import re
+from array import array
+from collections.abc import Iterator
+from urllib.parse import unquote_plus
+
+from xxhash import xxh3_64_intdigest as fingerprint
+
+from streamspider.web.html.document import Document
+from streamspider.web.traps.numbered_pages import counted_links, shape_of
+from streamspider.web.traps.shapes import (
+    CALENDAR,
+    ITEM_WORDS,
+    NUMBERED,
+    PAGE_WORDS,
+    TOKEN,
+    is_filtered,
+    split_target,
+    without_tokens,
+)
+
+#: Two bytes each.
+SLOTS = 6_000_011
+#: Text is read this many characters at a time, until something new turns up.
+PORTION = 3_000
+TEXT_READ = 120_000
+#: Unknown lines get a closer look this many bytes at a time.
+BATCH = 200
+#: This many unknown lines of this many bytes are new without a closer look.
+PROSE_LINES, PROSE_LENGTH = 3, 160
+#: So many pages of a site may differ in nothing but their numbers.
+NUMBERED_PAGES = 2_500
+#: After so many of those, 2026 is one more number rather than a year.
+SERIES = 20
+#: The numbers in a terse page's links may be this many times the count of such pages so far.
+REACH = 50
+
+_DATE_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """january february march april may june july august september october november december
+        jan feb mar apr jun jul aug sep sept oct nov dec monday tuesday wednesday thursday friday
+        saturday sunday mon tue tues wed thu thur thurs fri sat sun calendar year month week day
+        januar februar märz mai juni juli oktober dezember montag dienstag mittwoch donnerstag
+        freitag samstag sonntag janvier février mars avril juin juillet août septembre octobre
+        novembre décembre lundi mardi mercredi jeudi vendredi samedi dimanche enero febrero marzo
+        abril mayo junio julio agosto septiembre octubre noviembre diciembre lunes martes miércoles
+        jueves viernes sábado domingo gennaio febbraio aprile maggio giugno luglio settembre ottobre
+        dicembre lunedì martedì mercoledì giovedì venerdì sabato domenica janeiro fevereiro março
+        maio junho julho setembro outubro novembro dezembro januari februari maart mei augustus
+        январь февраль март апрель май июнь июль август сентябрь октябрь ноябрь декабрь января
+        февраля марта апреля мая июня июля августа сентября октября ноября декабря понедельник
+        вторник среда четверг пятница суббота воскресенье""",
+    )
+)
+_HAN_NUMBER = "[〇零一二三四五六七八九十廿]"
+_FLEETING = re.compile(
+    # Addresses, dates, times and running times.
+    r"https?://\S+|(?<!\S)\.{0,2}/[\w%?]\S*"
+    r"|(?<!\d)(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}t?|\d{4}[-/]\d\d?(?!\d)|\d\d?/\d{4}"
+    r"|\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m|z)?|\d{10,19}\.\d+|\d\d?(?:st|nd|rd|th)\b"
+    r"|\d{1,9}(?:\.\d+)? ?(?:ms|s|secs?|seconds?|minutes?|hours?|queries|views|visitors)\b"
+    r"|\d{1,9} ?(?:[年月日号號时時分秒周週년월일]|小时))"
+    rf"|{_HAN_NUMBER}{{1,4}}[年月日]|[正冬腊闰]月|初{_HAN_NUMBER}|廿{_HAN_NUMBER}"
+    r"|(?:星期|周|週|礼拜)[一二三四五六日天]|[月火水木金土日]曜日?|[월화수목금토일]요일"
+    # How many things a list holds.
+    r"|\(\d+\)|(?<!\d)\d{1,9} (?:matching )?(?:results?|items?|products?|match(?:es)?|hits|found)\b"
+    r"|(?<!\d)\d{1,9} ?[-–] ?\d+ of \d+|\b(?:of|found|showing|visitor|request|hits?):? #?\d+"
+    r"|(?:共|找到) ?\d+"
+)
+_NOTHING_HERE = re.compile(
+    r"not found|nothing (?:here|found|to)|not exist|no (?:more |such )?(?:results|events|items"
+    r"|posts|products|entries|page)|没有找到|未找到|不存在|暂无(?:数据|内容|记录|结果)|没有更多"
+)
+_PIECE = re.compile(r"[,;|·•]\s|[，、；]")
+_WORD = re.compile(r"\d+(?:[.,]\d+)?|[a-z]+(?![^\W\d_])|[^\W\d_]+")
+_LABEL = re.compile(rf"{PAGE_WORDS}|{ITEM_WORDS}|no|id|.*(?:第|商品|产品|文章|编号)")
+_LAST_NUMBER = re.compile(r"(?<!\d)(\d+)(?:\.[a-z]+|/)?$")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+class Novelty:
+    """One worker's memory of the lines it has read, in 12 MB. New lines push old ones out."""
+
+    def __init__(self) -> None:
+        self._table = array("H", [0]) * SLOTS
+        self._numbered = array("I", [0]) * 65_521
+
+    def is_worthwhile(self, document: Document) -> bool:
+        """Whether the page is fruitful, or one of the terse pages of a site that counts them."""
+        url = document.url
+        return self.is_fruitful(url, document.title, document.text) or self._is_counted(document)
+
+    def is_fruitful(self, url: str, title: str, text: str) -> bool:
+        """Whether the page says anything that no other URL of its origin has said.
+
+        Dates, tokens, counts, echoes of the URL and a new order of known lines say nothing.
+        """
+        site = fingerprint(_encode(url[: url.find("/", 8)]))
+        if self._has_new_content(site, url, f"{title}\n{text[:TEXT_READ]}"):
+            self._add(fingerprint(_encode(url), site + 1))
+            return True
+        mark = fingerprint(_encode(url), site + 1)
+        return self._table[mark % SLOTS] == mark >> 48 | 1
+
+    def is_repeat(self, link: str) -> bool:
+        """Whether this link was asked about before with another session id, or what looks like one.
+
+        Such a link should get its lineage as if its page were barren.
+        """
+        if "?" not in link and ";" not in link and link.count("/") < 4:
+            return False
+        # A token that ends a path is the name of a thing.
+        if "=" not in link and not TOKEN.search(link, link.find("/", 8), link.rfind("/", 0, -1)):
+            return False
+        plain = without_tokens(link)
+        return plain != link and not self._add(fingerprint(_encode(plain)))
+
+    def _is_counted(self, document: Document) -> bool:
+        links, url = counted_links(document), document.url
+        if links is None:
+            return False
+        site = fingerprint(_encode(url[: url.find("/", 8)]))
+        shapes = {shape for shape, _ in links}
+        new_shapes = [each for each in shapes if self._add(fingerprint(_encode(each), site + 3))]
+        series = _encode(shape_of(url))
+        count = self._lookalikes(site + 3, series, 0)
+        highest = max((number for _, number in links), default=0)
+        if (
+            new_shapes
+            or highest > REACH * (count + SERIES)
+            or (highest and count >= NUMBERED_PAGES)
+        ):
+            return False
+        self._lookalikes(site + 3, series, bool(highest))
+        self._add(fingerprint(_encode(url), site + 1))
+        return True
+
+    def _add(self, mark: int) -> bool:
+        """Remember a fingerprint, and tell whether it was new."""
+        slot, tag = mark % SLOTS, mark >> 48 | 1
+        new = self._table[slot] != tag
+        self._table[slot] = tag
+        return new
+
+    def _has_new_content(self, site: int, url: str, text: str) -> bool:
+        table, reader = self._table, None
+        start = 0
+        while start < len(text):
+            end = text.find("\n", start + PORTION) + 1 or len(text)
+            portion, start = _encode(text[start:end]), end
+            unknown, prose = [], 0
+            for line in portion.split(b"\n"):
+                mark = fingerprint(line, site)
+                slot, tag = mark % SLOTS, mark >> 48 | 1
+                if table[slot] != tag:
+                    table[slot] = tag
+                    unknown.append(line)
+                    prose += len(line) >= PROSE_LENGTH + len(url)
+            if prose >= PROSE_LINES:
+                return True
+            for lines in _batches(unknown):
+                reader = reader or _Reader(url, text, self._lookalikes(site, portion, 0) >= SERIES)
+                said = reader.statements(lines)
+                new = [each for each in said if self._add(fingerprint(_encode(each), site + 2))]
+                if new and not _is_gibberish(new):
+                    return self._lookalikes(site, portion, 1) < NUMBERED_PAGES
+        return False
+
+    def _lookalikes(self, site: int, portion: bytes, add: int) -> int:
+        """How many fruitful pages before this one had its text, but for the digits."""
+        mark = fingerprint(portion.translate(None, b"0123456789"), site)
+        slot, tag = mark % len(self._numbered), mark >> 48
+        count = self._numbered[slot] & 0xFFFF if self._numbered[slot] >> 16 == tag else 0
+        if add:
+            self._numbered[slot] = tag << 16 | min(count + add, NUMBERED_PAGES)
+        return count
+
+
+class _Reader:
+    """Strips the lines of one page of all that a trap can vary without end."""
+
+    def __init__(self, url: str, text: str, in_series: bool) -> None:
+        path, query = split_target(url)
+        self.target = unquote_plus(f"/{path}?{query}" if query else f"/{path}").lower()
+        self.echoes = set(_WORD.findall(self.target))
+        self.empty = len(text) < 1_000 and _NOTHING_HERE.search(text.lower()) is not None
+        self.numbered = NUMBERED.search(self.target) is not None
+        date = CALENDAR.search(self.target)
+        # The pages of one month's archive are no calendar.
+        self.calendar = date is not None and not (self.numbered and date[0][0].isdecimal())
+        self.filtered = is_filtered(path, query)
+        last = _LAST_NUMBER.search(self.target)
+        self.serial = last[1] if last and not self.filtered and not self.calendar else None
+        self.in_series = in_series
+        self.long_echoes = [each for each in self.echoes if not each.isascii()]
+
+    def statements(self, lines: str) -> Iterator[str]:
+        lines = lines.lower()
+        if len(self.target) > 3:
+            # The address of "page 7" is no less its number for being written out.
+            serial = self.serial if self.numbered and self.serial else ""
+            lines = lines.replace(self.target, f" {serial} ")
+        if self.serial:
+            # In a gallery's title this is the page's number, and no count of things.
+            lines = lines.replace(f"({self.serial})", f" {self.serial} ")
+        for echo in self.long_echoes:
+            lines = lines.replace(echo, " ")
+        for line in TOKEN.sub(" ", _FLEETING.sub(" ", lines)).split("\n"):
+            dated = self.calendar or not _DATE_WORDS.isdisjoint(_WORD.findall(line))
+            for piece in _PIECE.split(line):
+                words = _WORD.findall(piece)
+                kept = [
+                    word
+                    for before, word in zip(["", *words], words, strict=False)
+                    if self._is_content(word, before, dated, alone=len(words) == 1)
+                ]
+                if self.filtered and len(kept) < 10 and all(map(str.isalpha, kept)):
+                    yield from kept  # A heading may spell out the choices that the URL encodes.
+                elif kept:
+                    yield " ".join(kept)
+
+    def _is_content(self, word: str, before: str, dated: bool, alone: bool) -> bool:
+        echo = word in self.echoes
+        if not word[0].isdecimal():
+            return not echo and word not in _DATE_WORDS
+        if not word.isdecimal():
+            return not echo  # A price.
+        if echo and (self.empty or self.calendar):
+            return False
+        if _LABEL.fullmatch(before) or (self.numbered and word == self.serial):
+            return len(word) < 6 or self.numbered or not echo
+        if dated or (_YEAR.fullmatch(word) and not self.in_series):
+            return False
+        if echo:
+            return word == self.serial and len(word) < 6
+        return not alone or (len(word) < 6 and int(word) > 31)
+
+
+def _batches(lines: list[bytes]) -> Iterator[str]:
+    batch = b""
+    for line in lines:
+        batch += line[:PORTION] + b"\n"
+        if len(batch) >= BATCH:
+            yield batch.decode(errors="ignore")
+            batch = b""
+    if batch:
+        yield batch.decode(errors="ignore")
+
+
+def _is_gibberish(statements: list[str]) -> bool:
+    """Whether these are all single strings of random letters, which have few vowels."""
+    letters = "".join(statements)
+    if len(letters) < 8 or not (letters.isascii() and letters.isalpha()):
+        return False
+    return sum(map(letters.count, "aeiou")) < 0.29 * len(letters)
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="replace")
