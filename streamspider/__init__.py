@@ -8,12 +8,14 @@ from streamspider.errors import InputError, ServerError, StreamSpiderError
 if TYPE_CHECKING:
     from streamspider.addon import Addon
     from streamspider.api import Crawl
+    from streamspider.spiders.generic import GenericSpider
     from streamspider.strategies import Link, Page, Scores, Strategy
 
 __version__ = "0.1.0"
 __all__ = [
     "Addon",
     "Crawl",
+    "GenericSpider",
     "InputError",
     "Link",
     "Page",
@@ -27,6 +29,7 @@ __all__ = [
 _LAZY = {
     "Addon": "streamspider.addon",
     "Crawl": "streamspider.api",
+    "GenericSpider": "streamspider.spiders.generic",
     **dict.fromkeys(("Link", "Page", "Scores", "Strategy"), "streamspider.strategies"),
 }
 

@@ -1,31 +1,23 @@
 """The item pipeline that publishes pages: to RabbitMQ, or to files."""
 
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from itemadapter import ItemAdapter
-from scrapy.crawler import Crawler
 
-from streamspider.scheduler import Scheduler
+from streamspider.scrapy_glue.context import Component, current_context
+from streamspider.worker.publisher import Publisher
 
 
-class PublishPipeline:
-    """Returns at once. The URL stays leased until every output has made its page safe."""
+class PublishPipeline(Component):
+    """Hands each item to the outputs, and returns. Its URL stays leased until it is safe in all."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    @cached_property
-    def _scheduler(self) -> Scheduler:
-        return Scheduler.of(self._crawler)
+    def worker_opened(self, publisher: Publisher) -> None:
+        self._publisher = publisher
 
     def process_item(self, item: Any) -> Any:
-        task = self._scheduler.current_task
         message = item if isinstance(item, dict) else ItemAdapter(item).asdict()
-        reply = task.permit.reply if task else None
-        self._scheduler.worker.publish(message, task, reply)
+        if context := current_context():
+            self._publisher.publish(message, context.lease, context.reply)
+        else:
+            self._publisher.publish(message, None, None)
         return item

@@ -1,7 +1,7 @@
 """Scrapy settings of the project. docs/settings.md has those that users may want to change.
 
-The add-on installs the scheduler and the middlewares, and the generic spider the rest of its parts,
-so that both work in other projects too.
+The generic spider installs its own scheduler, middlewares and pipeline, so that it works in other
+projects too. The add-on does that for any other spider.
 """
 
 from streamspider import __version__

@@ -1,7 +1,8 @@
 """What the frontier stores for a URL, and what workers tell it. lua/lib/entry.lua is the twin."""
 
 import struct
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ _HEADER = struct.Struct(">HHBBBB")
 
 
 class Kind(IntEnum):
+    """What an entry is for. Each kind has its handler in `processing/handlers`."""
+
     PAGE = 0
     ROBOTS = 1
     SITEMAP = 2  # or a feed
@@ -66,6 +69,8 @@ class Health(IntEnum):
 
 
 class Verdict(IntEnum):
+    """Where a URL goes when its lease ends."""
+
     DONE = 0
     RETURN = 1  # back to its place in the queue
     RETRY = 2
@@ -89,6 +94,31 @@ def fingerprint_of(url: str, domain: str, key: bytes | None = None) -> bytes:
     return bytes((shard_of(domain),)) + xxh3_64_digest(key or canonical(url).encode())
 
 
+class Payload(NamedTuple):
+    """What an entry carries beyond its URL. Most carry nothing.
+
+    It is stored as a map of the fields that are set, so a field can be added, but never renamed.
+    """
+
+    request: bytes = b""  # a user's Scrapy request, whole
+    survey: bytes = b""  # the state of the form survey that submits this URL
+    run: int | str = 0  # the run that it is part of: a project spider's number, or a survey's name
+    example: str = ""  # the example page that it stands for, as the crawl file names it
+    seed: bool = False  # a sitemap that the user gave
+    nesting: int = 0  # how many sitemap indexes lie above it
+    away: bool = False  # it has its rule from a URL on another host
+    origins: Sequence[Sequence[str]] = ()  # each origin, and domain, whose robots.txt leads here
+    chain: Sequence[bytes] = ()  # the fingerprints of the URLs that redirected here
+    cookies: Sequence[list[Any]] = ()  # that those redirects set
+    validators: Sequence[bytes] = ()  # the ETag and Last-Modified of its last fetch
+    score: float = 0  # the best that a strategy gave it before
+    suspects: Sequence[int] = ()  # the proxies through which it has failed
+    banned: bool = False  # it has failed through every proxy
+
+
+NO_PAYLOAD = Payload()
+
+
 @dataclass(slots=True)
 class Entry:
     """A URL as it waits in its origin's queue."""
@@ -100,7 +130,7 @@ class Entry:
     flags: int = 0
     attempts: int = 0
     crashes: int = 0
-    payload: dict[str, Any] = field(default_factory=dict)
+    payload: Payload = NO_PAYLOAD
     fingerprint: bytes = b""
 
     def pack(self) -> bytes:
@@ -108,14 +138,17 @@ class Entry:
         depth = min(self.depth, MAX_DEPTH)
         header = _HEADER.pack(depth, self.rule, self.kind, flags, self.attempts, self.crashes)
         packed = header + self.fingerprint + self.target.encode()
-        return packed + b"\0" + msgpack.packb(self.payload) if self.payload else packed
+        if not any(self.payload):
+            return packed
+        fields = {name: value for name, value in self.payload._asdict().items() if value}
+        return packed + b"\0" + msgpack.packb(fields)
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Entry":
         depth, rule, kind, flags, attempts, crashes = _HEADER.unpack_from(packed)
         start = _HEADER.size + (FINGERPRINT_SIZE if flags & Flag.KEYED else 0)
         target, _, rest = packed[start:].partition(b"\0")
-        payload = msgpack.unpackb(rest) if rest else {}
+        payload = Payload(**msgpack.unpackb(rest)) if rest else NO_PAYLOAD
         fingerprint = packed[_HEADER.size : start]
         return cls(
             target.decode(), rule, depth, kind, flags, attempts, crashes, payload, fingerprint

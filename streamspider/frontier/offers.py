@@ -2,7 +2,17 @@
 
 from typing import Any
 
-from streamspider.frontier.entries import Entry, Flag, Kind, Mode, Offer, domain_of, fingerprint_of
+from streamspider.frontier.entries import (
+    NO_PAYLOAD,
+    Entry,
+    Flag,
+    Kind,
+    Mode,
+    Offer,
+    Payload,
+    domain_of,
+    fingerprint_of,
+)
 from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
 from streamspider.rules import Policy, Rule, Rules
@@ -35,17 +45,23 @@ def screen_sitemap(rules: Rules, url: str, inherited: Rule | None) -> Rule | Rea
     return Reason.WHITELIST if rule is None or rule.deny else rule
 
 
+def screen_request(rules: Rules, url: str, depth: int) -> Rule | Reason:
+    """A user's own request may be for any kind of file, and is never a trap."""
+    rule = rules.match(url)
+    if rule is None or rule.deny:
+        return Reason.WHITELIST
+    return Reason.DEPTH if 0 <= rule.policy.max_depth < depth else rule
+
+
 def screen_entry(versioned: VersionedRules, url: str, entry: Entry) -> Rule | Reason:
-    """The same for an entry of any kind, which may have been queued under earlier rules."""
-    if entry.kind == Kind.PAGE:
-        return screen(versioned.rules, url, entry.depth)
-    if entry.kind == Kind.SITEMAP:
-        return screen_sitemap(versioned.rules, url, versioned.rule_numbered(entry.rule))
-    if entry.kind == Kind.REQUEST:
-        rule = versioned.rules.match(url)
-        if rule is None or rule.deny:
-            return Reason.WHITELIST
-        return Reason.DEPTH if 0 <= rule.policy.max_depth < entry.depth else rule
+    """Screen an entry of any kind again: it may have been queued under earlier rules."""
+    match entry.kind:
+        case Kind.PAGE:
+            return screen(versioned.rules, url, entry.depth)
+        case Kind.SITEMAP:
+            return screen_sitemap(versioned.rules, url, versioned.rule_numbered(entry.rule))
+        case Kind.REQUEST:
+            return screen_request(versioned.rules, url, entry.depth)
     return versioned.rule_numbered(entry.rule) or versioned.rules.default
 
 
@@ -67,7 +83,7 @@ def make_offer(
     *,
     kind: int = Kind.PAGE,
     flags: int = 0,
-    payload: dict[str, Any] | None = None,
+    payload: Payload = NO_PAYLOAD,
     key: bytes | None = None,
     priority: int | None = None,
     mode: int = 0,
@@ -80,7 +96,7 @@ def make_offer(
     origin, target = split(url)
     domain = domain_of(origin)
     fingerprint = fingerprint_of(url, domain, key)
-    entry = Entry(target, versioned.numbers[rule.key], depth, kind, flags, payload=payload or {})
+    entry = Entry(target, versioned.numbers[rule.key], depth, kind, flags, payload=payload)
     if key:
         entry.fingerprint = fingerprint
     return Offer(
@@ -120,5 +136,5 @@ def starting_offer(versioned: VersionedRules, url: str) -> Offer | Reason:
         # Unscored URLs go after all scored ones.
         mode=0 if versioned.rules.strategy == "breadth-first" else Mode.FRONT,
         # Sitemaps that nobody gave have depth 0 too, and their faults are not worth a warning.
-        payload={"seed": True} if looks_like_sitemap(url) else None,
+        payload=Payload(seed=looks_like_sitemap(url)),
     )

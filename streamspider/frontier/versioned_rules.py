@@ -53,6 +53,11 @@ class VersionedRules:
         rule = self._by_number.get(number)
         return rule if rule and not rule.deny else None
 
+    def rule_for(self, url: str) -> Rule:
+        """For a URL that is fetched whatever the patterns say: they only give it its limits."""
+        rule = self.rules.match(url)
+        return rule if rule and not rule.deny else self.rules.default
+
     def limits(self) -> list[tuple[int, dict[str, Any]]]:
         """What the scripts need to know of each rule."""
         return [(n, _limits(rule.policy)) for n, rule in self._by_number.items() if not rule.deny]

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,11 +16,15 @@ from streamspider.rules.error_text import located
 from streamspider.rules.values import parse_table
 from streamspider.servers.embedded import EmbeddedServer
 
-_ADDRESS_PARAMS = ("url", "host", "port", "db", "ssl", "unix_socket_path")
+REDIS_ADDRESS = ("url", "host", "port", "db", "ssl", "unix_socket_path")
+# A worker takes these names from scrapy-redis. Commands cannot wait for that to import Scrapy.
+_REDIS_VARIABLES = {f"REDIS_{key.upper()}": key for key in ("url", "host", "port", "db")}
 
 
 @dataclass(frozen=True, slots=True)
 class Deployment:
+    """Where one worker or command finds Redis, RabbitMQ and its folders."""
+
     redis_url: str | None = field(default=None, repr=False)
     redis_params: dict[str, Any] = field(default_factory=dict, repr=False)
     rabbitmq_url: str | None = field(default=None, repr=False)
@@ -32,7 +36,13 @@ class Deployment:
     dns_servers: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, setting: Callable[[str], Any] = os.environ.get) -> Self:
+    def read(
+        cls,
+        setting: Callable[[str], Any] = os.environ.get,
+        redis_names: Mapping[str, str] = _REDIS_VARIABLES,
+    ) -> Self:
+        """`redis_names` has the parameter of a Redis client that each setting stands for."""
+
         def text(name: str) -> str:
             return str(setting(name) or "").strip()
 
@@ -47,9 +57,10 @@ class Deployment:
 
         with located("REDIS_PARAMS"):
             params = dict(parse_table(setting("REDIS_PARAMS") or {}, '{"socket_timeout": 30}'))
-        address = {key: params.pop(key) for key in _ADDRESS_PARAMS if key in params}
-        for key in ("url", "host", "port", "db"):
-            address[key] = text(f"REDIS_{key.upper()}") or address.get(key)
+        address = {key: params.pop(key) for key in REDIS_ADDRESS if key in params}
+        for name, key in redis_names.items():
+            if key in REDIS_ADDRESS:
+                address[key] = text(name) or address.get(key)
         redis_url = _redis_url(address) if params or any(address.values()) else None
         if address["db"]:
             params["db"] = _whole_number("REDIS_DB", address["db"], 0, 2**31)
@@ -92,6 +103,8 @@ class Deployment:
 
 @dataclass(frozen=True, slots=True)
 class Redis:
+    """An open connection, and the private server behind it, if there is one."""
+
     url: str = field(repr=False)
     connection: Connection
     embedded: EmbeddedServer | None

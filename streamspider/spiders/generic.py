@@ -6,19 +6,20 @@ from typing import Any
 from scrapy import Spider
 from scrapy.settings import BaseSettings
 
-from streamspider import tuning
 from streamspider.rules import Plan, load
+from streamspider.scrapy_glue import tuning
+from streamspider.scrapy_glue.installing import install
 
-_HANDLER = "streamspider.handler.HttpHandler"
+_HANDLER = "streamspider.scrapy_glue.handler.HttpHandler"
 _DEFAULTS = {
     "CONCURRENT_REQUESTS": 1024,
     "CONCURRENT_ITEMS": 1,
-    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 128 * 2**20,  # more than the largest sitemap
+    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 2**62,  # the worker's own memory budget does this job
     "DEFAULT_REQUEST_HEADERS": {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"},
-    "LOG_FORMATTER": "streamspider.logs.PageLogFormatter",
+    "LOG_FORMATTER": "streamspider.scrapy_glue.logs.PageLogFormatter",
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }
-# The frontier and the HTTP client do the work of Scrapy's stock middlewares. These are set in the
+# The frontier and the transport do the work of Scrapy's stock middlewares. These are set in the
 # bases, so that users' own settings add to them.
 _PARTS = {
     "DOWNLOAD_HANDLERS_BASE": {"http": _HANDLER, "https": _HANDLER},
@@ -28,10 +29,19 @@ _PARTS = {
     "SPIDER_MIDDLEWARES_BASE": {},
     "ITEM_PIPELINES_BASE": {"streamspider.pipelines.PublishPipeline": 900},
 }
+_MIDDLEWARES = {
+    "middlewares.HeadersMiddleware": 390,
+    "middlewares.PermitMiddleware": 950,
+    "middlewares.RobotsMiddleware": 960,
+    "middlewares.ProxyMiddleware": 970,
+}
 
 
 class GenericSpider(Spider):
-    """Takes `seeds`, `config` or `name`, and any plain key of a crawl file, as arguments."""
+    """Crawls by its rules, and publishes pages. It installs its own parts, in any project.
+
+    Its arguments are `seeds`, `config` or `name`, and any plain key of a crawl file.
+    """
 
     name = "generic"
 
@@ -46,7 +56,7 @@ class GenericSpider(Spider):
         super().update_settings(settings)
         settings.setdict(_DEFAULTS, "addon")
         settings.setdict(_PARTS, "spider")
-        settings["ADDONS"].setdefault("streamspider.Addon", 0)
+        install(settings, "streamspider.scrapy_glue.generic_adapter.GenericAdapter", _MIDDLEWARES)
 
     def plan(self) -> Plan:
         return load(self._arguments)

@@ -1,11 +1,12 @@
-"""What goes into the client and what comes out of it."""
+"""The interface of a transport: what goes in, and what comes out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 from ipaddress import IPv4Address, IPv6Address
+from typing import Protocol
 
-from streamspider.web.http import Headers
+from streamspider.web.http import Headers, Reply
 
 AddressCheck = Callable[[IPv4Address | IPv6Address], bool]
 
@@ -79,3 +80,12 @@ class FetchError(Exception):
 
     def __reduce__(self) -> tuple[type["FetchError"], tuple[Fault, str, bool, bool]]:
         return type(self), (self.fault, str(self), self.sent, self.answered)
+
+
+class Transport(Protocol):
+    """Sends a request at most once. A redirect or a retry would need another permit."""
+
+    async def fetch(self, fetch: Fetch) -> Reply:
+        """Return the reply, or raise `FetchError`. Cancelling ends the request at the site too."""
+
+    async def close(self) -> None: ...

@@ -25,7 +25,7 @@ _MAX_AGE = re.compile(r"-?[0-9]+").fullmatch
 _ADDRESS = re.compile(r"[0-9.]+|.*:.*").fullmatch
 
 
-def remember(jar: Jar, url: str, set_cookies: Sequence[bytes]) -> Jar:
+def remember(jar: Sequence[list[Any]], url: str, set_cookies: Sequence[bytes]) -> Jar:
     """A new jar with the Set-Cookie values that `url` sent. When full, it drops the oldest."""
     now = time.time()
     cookies = {_identity(cookie): cookie for cookie in jar}
@@ -38,7 +38,7 @@ def remember(jar: Jar, url: str, set_cookies: Sequence[bytes]) -> Jar:
     return kept
 
 
-def header(jar: Jar, url: str) -> str:
+def header(jar: Sequence[list[Any]], url: str) -> str:
     """The Cookie header for `url`, or "". Encode it as Latin-1 to get the server's bytes back."""
     if not jar:
         return ""

@@ -1,6 +1,13 @@
 """An HTTP response as it came, and what its headers say."""
 
+import time
 from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from http.client import responses
+
+MAX_RETRY_AFTER = 3600
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 Headers = dict[bytes, list[bytes]]
 """Names are Title-Cased; a repeated header has its values in order."""
@@ -22,3 +29,39 @@ class Reply:
     """Such as "HTTP/1.1"."""
     request_headers: list[tuple[bytes, bytes]]
     """As sent, without Proxy-Authorization."""
+
+
+def header(headers: Headers, name: bytes) -> str:
+    values = headers.get(name)
+    return values[-1].decode("latin-1").strip() if values else ""
+
+
+def is_transient(status: int) -> bool:
+    return status >= 500 or status in (408, 429)
+
+
+def describe_status(status: int) -> str:
+    return f"HTTP {status} {responses.get(status, '')}".rstrip()
+
+
+def retry_after(headers: Headers) -> int:
+    """Milliseconds that the site asks for, up to an hour; -1 if it does not say."""
+    value = header(headers, b"Retry-After")
+    if not value:
+        return -1
+    if value.isascii() and value.replace(".", "", 1).isdigit():
+        seconds = float(value)
+    elif until := _date(value):
+        # The site's own clock, where it is given, is the one that the date refers to.
+        seconds = until - (_date(header(headers, b"Date")) or time.time())
+    else:
+        return -1
+    return int(min(seconds, MAX_RETRY_AFTER) * 1000) if seconds > 0 else -1
+
+
+def _date(text: str) -> float | None:
+    try:
+        date = parsedate_to_datetime(text)
+        return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

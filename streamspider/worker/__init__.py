@@ -1,1 +1,1 @@
-"""One process of a crawl, apart from Scrapy: what it claims, and what it makes of each reply."""
+"""The life of one process of a crawl, apart from Scrapy: what it claims, and when it stops."""

@@ -6,13 +6,13 @@ from typing import Any
 
 
 class Jobs:
-    """None of them may fail: `on_failure` is given the error of one that does."""
+    """Runs coroutines beside the crawl. None may fail: `on_failure` gets the error if one does."""
 
     def __init__(self, on_failure: Callable[[BaseException], None]) -> None:
         self._on_failure = on_failure
         self._running: set[asyncio.Task[None]] = set()
 
-    def spawn(self, job: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+    def spawn(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(job)
         self._running.add(task)
         task.add_done_callback(self._ended)
@@ -25,7 +25,7 @@ class Jobs:
                 task.cancel()
             await asyncio.wait(self._running, timeout=0.1)
 
-    def _ended(self, task: "asyncio.Task[None]") -> None:
+    def _ended(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self._on_failure(error)

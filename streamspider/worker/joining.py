@@ -17,7 +17,7 @@ async def intended_rules(connection: Connection, plan: Plan) -> Rules:
     """The rules that the worker would run under. Nothing is stored."""
     if plan.rules:
         return plan.rules
-    stored = (await Frontier.join(connection, plan.name)).versioned_rules.rules
+    stored = (await Frontier.join(connection, plan.name)).rules
     return plan.amend(stored) if plan.amends else stored
 
 

@@ -11,7 +11,7 @@ OnAnswers = Callable[[list[Answer]], None]
 
 
 @dataclass(slots=True)
-class Parcel:
+class PendingBatch:
     """A batch, and who waits for its results."""
 
     batch: Batch = field(default_factory=Batch)
@@ -37,10 +37,10 @@ class Parcel:
 
 
 class Outbox:
-    """Small news goes into the next parcel. Offers and outcomes queue up for a share of each."""
+    """Small news goes into the next batch. Offers and outcomes queue up for a share of each."""
 
     def __init__(self) -> None:
-        self._next: Parcel | None = None
+        self._next: PendingBatch | None = None
         self._offers: deque[tuple[list[Offer], bytes, OnAnswers]] = deque()
         self._outcomes: deque[Outcome] = deque()
 
@@ -48,9 +48,9 @@ class Outbox:
         return bool(self._next or self._offers or self._outcomes)
 
     @property
-    def parcel(self) -> Parcel:
+    def pending(self) -> PendingBatch:
         if self._next is None:
-            self._next = Parcel()
+            self._next = PendingBatch()
         return self._next
 
     def add_offers(self, offers: list[Offer], source: bytes, on_answers: OnAnswers) -> None:
@@ -59,14 +59,14 @@ class Outbox:
     def add_outcome(self, outcome: Outcome) -> None:
         self._outcomes.append(outcome)
 
-    def take(self) -> Parcel:
-        parcel, self._next = self.parcel, None
+    def take(self) -> PendingBatch:
+        pending, self._next = self.pending, None
         room = MAX_OFFERS
         while self._offers and (room == MAX_OFFERS or len(self._offers[0][0]) <= room):
             offers, source, on_answers = self._offers.popleft()
-            parcel.batch.offers.append((offers, source))
-            parcel.on_answers.append(on_answers)
+            pending.batch.offers.append((offers, source))
+            pending.on_answers.append(on_answers)
             room -= len(offers)
         for _ in range(min(len(self._outcomes), MAX_OUTCOMES)):
-            parcel.batch.outcomes.append(self._outcomes.popleft())
-        return parcel
+            pending.batch.outcomes.append(self._outcomes.popleft())
+        return pending

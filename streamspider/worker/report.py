@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import shlex
+from collections import Counter
 from contextlib import suppress
-from time import monotonic
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from streamspider.frontier.admin.progress import (
     counted,
@@ -16,69 +16,86 @@ from streamspider.frontier.admin.progress import (
 )
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.connection import Outage
+from streamspider.frontier.frontier import Frontier
+from streamspider.outputs import Outputs
 from streamspider.reasons import Reason
-
-if TYPE_CHECKING:
-    from streamspider.worker.worker import Worker
+from streamspider.worker.capacity import Capacity
+from streamspider.worker.client import BatchingClient
+from streamspider.worker.publisher import Publisher
+from streamspider.worker.seeding import Seeding
 
 logger = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 5.0, 60.0
 _NEVER = 1e11
+_HEADINGS = {"done": "Also fetched", "rejected": "Skipped", "failed": "Failed"}
 
 
-async def log_progress(worker: "Worker") -> None:
-    """Often at first, then once a minute."""
-    pause, before, said_full = _FIRST_PAUSE, 0, False
-    while True:
-        await asyncio.sleep(pause)
-        with suppress(Outage):
-            census = await take_census(worker.frontier.partitions)
-            rate, before = (worker.progress - before) / pause, worker.progress
-            line = f"{_progress(worker)} ({rate:.1f}/s); {describe_queue(census)}."
-            if worker.outputs.trouble:
-                line += f" Waiting: {worker.outputs.trouble}"
-            elif not worker.dispatcher.downloads:
-                line += f" {describe_obstacle(census)}"
+@dataclass
+class Report:
+    """Tells the log how this worker, and the whole crawl, are getting on."""
+
+    _frontier: Frontier
+    _client: BatchingClient
+    _capacity: Capacity
+    _outputs: Outputs
+    _seeding: Seeding
+    _finished: Counter[Reason]
+    _publisher: Publisher | None  # None where a spider's own pipelines take its items
+
+    @property
+    def progress(self) -> int:
+        """Pages published; or, without a publisher, requests done."""
+        return self._publisher.published if self._publisher else self._finished.total()
+
+    async def log_progress(self) -> None:
+        """Often at first, then once a minute."""
+        pause, before, said_full = _FIRST_PAUSE, 0, False
+        while True:
+            await asyncio.sleep(pause)
+            with suppress(Outage):
+                census = await take_census(self._frontier.partitions)
+                rate, before = (self.progress - before) / pause, self.progress
+                line = f"{self._counted()} ({rate:.1f}/s); {describe_queue(census)}."
+                if self._outputs.trouble:
+                    line += f" Waiting: {self._outputs.trouble}"
+                elif not self._capacity.downloads:
+                    line += f" {describe_obstacle(census)}"
+                logger.info("%s", line.rstrip())
+                is_full = bool(census.awaiting_memory or self._client.awaiting_memory)
+                if is_full and not said_full:
+                    logger.warning(
+                        "Redis is nearly full: new URLs wait for room, and fetching goes on. "
+                        "Nothing is lost. Raise its maxmemory."
+                    )
+                said_full = is_full
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def log_summary(self, census: Census | None, is_finished: bool, seconds: float) -> None:
+        name, seeding = self._frontier.name, self._seeding
+        verb = "Finished" if is_finished else "Stopped"
+        where = f" to {self._outputs.describe()}" if self._publisher and self.progress else ""
+        logger.info("%s %s in %.1fs: %s%s.", verb, name, seconds, self._counted(), where)
+        if census is None:
+            return
+        others = census.reasons.copy()
+        del others[Reason.FETCHED]
+        for state, heading in _HEADINGS.items():
+            if (text := tally(others, state)) and (self._publisher or state != "done"):
+                logger.info("%s, in the whole crawl: %s.", heading, text)
+        had_work = self._finished or self._capacity.had_peers or seeding.queued
+        if census.queued or census.retrying or census.scheduled:
+            obstacle = describe_obstacle(census) if is_finished else ""
+            line = f"Left for the next run: {describe_queue(census)}. {obstacle}"
             logger.info("%s", line.rstrip())
-            is_full = bool(census.awaiting_memory or worker.offerer.awaiting_memory)
-            if is_full and not said_full:
-                logger.warning(
-                    "Redis is nearly full: new URLs wait for room, and fetching goes on. "
-                    "Nothing is lost. Raise its maxmemory."
-                )
-            said_full = is_full
-        pause = min(2 * pause, _LONGEST_PAUSE)
+        elif is_finished and self._publisher and not had_work:
+            if seeding.refused and seeding.soonest_due is None:
+                return  # A warning has said why, and starting over would not help.
+            why, name = _why_idle(seeding.soonest_due, census), shlex.quote(name)
+            logger.info("Nothing to do: %s. To start over: streamspider reset --name %s", why, name)
 
-
-def _progress(worker: "Worker") -> str:
-    return counted(worker.progress, "page" if worker.publishes else "request")
-
-
-def log_summary(worker: "Worker", census: Census | None, started: float) -> None:
-    rules, seeding = worker.frontier.rules, worker.seeding
-    took, mine = f"{monotonic() - started:.1f}s", worker.dispatcher.finished
-    verb = "Finished" if worker.is_finished else "Stopped"
-    where = f" to {worker.outputs.describe()}" if worker.published else ""
-    logger.info("%s %s in %s: %s%s.", verb, rules.name, took, _progress(worker), where)
-    if census is None:
-        return
-    others = census.reasons.copy()
-    del others[Reason.FETCHED]
-    for state, heading in (("done", "Also fetched"), ("rejected", "Skipped"), ("failed", "Failed")):
-        if (text := tally(others, state)) and (worker.publishes or state != "done"):
-            logger.info("%s, in the whole crawl: %s.", heading, text)
-    if census.queued or census.retrying or census.scheduled:
-        obstacle = describe_obstacle(census) if worker.is_finished else ""
-        line = f"Left for the next run: {describe_queue(census)}. {obstacle}"
-        logger.info("%s", line.rstrip())
-    elif (
-        worker.is_finished and worker.publishes and not (mine or worker.had_peers or seeding.queued)
-    ):
-        if seeding.refused and seeding.soonest_due is None:
-            return  # A warning has said why, and starting over would not help.
-        why, name = _why_idle(seeding.soonest_due, census), shlex.quote(rules.name)
-        logger.info("Nothing to do: %s. To start over: streamspider reset --name %s", why, name)
+    def _counted(self) -> str:
+        return counted(self.progress, "page" if self._publisher else "request")
 
 
 def _why_idle(soonest_due: float | None, census: Census) -> str:

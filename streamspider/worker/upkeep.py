@@ -8,7 +8,9 @@ from streamspider.frontier.admin.requeue import requeue
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.versioned_rules import VersionedRules
-from streamspider.worker.dispatcher import Dispatcher
+from streamspider.worker.capacity import Capacity
+from streamspider.worker.client import BatchingClient
+from streamspider.worker.lane import Lane
 
 logger = logging.getLogger(__name__)
 
@@ -18,30 +20,33 @@ _SWEEP_PAUSE = 5.0
 _BUSY_SWEEP_PAUSE = 0.05
 
 
-async def listen_for_work(dispatcher: Dispatcher) -> None:
-    frontier = dispatcher.frontier
-    lanes = {lane.partition.prefix: [lane] for lane in dispatcher.lanes}
+async def listen_for_work(
+    frontier: Frontier, lanes: list[Lane], capacity: Capacity, client: BatchingClient
+) -> None:
+    """Have a lane claim when another process says that its partition has URLs."""
+    by_prefix = {each.prefix: [lane] for each, lane in zip(frontier.partitions, lanes, strict=True)}
     while True:
         subscribed = False
         with suppress(Outage):
             async for prefix in frontier.connection.listen(frontier.channel):
                 subscribed = True
-                for lane in dispatcher.lanes if prefix is None else lanes.get(prefix, ()):
-                    dispatcher.notice_work(lane)
+                for lane in lanes if prefix is None else by_prefix.get(prefix, ()):
+                    capacity.await_room(lane)
+                capacity.refill()
         if subscribed:
             # Other connections are reopened silently, and may miss a quick restart.
-            dispatcher.begin_era()
+            client.begin_generation()
         await asyncio.sleep(_RETRY_PAUSE)
 
 
-async def sweep(dispatcher: Dispatcher) -> None:
-    """Goes slowly until it finds something to reclaim, and then for as long as it does."""
+async def sweep(frontier: Frontier, capacity: Capacity) -> None:
+    """Reclaim what has expired: slowly, until there is some, and then for as long as there is."""
     while True:
         await asyncio.sleep(_SWEEP_PAUSE)
-        for partition in dispatcher.frontier.partitions:
+        for partition in frontier.partitions:
             pause = _SWEEP_PAUSE / 2
             with suppress(Outage):
-                while not dispatcher.suspended and await partition.sweep(
+                while not capacity.is_suspended and await partition.sweep(
                     IDLE_BEFORE_RECLAIM, pause
                 ):
                     pause = 0

@@ -1,4 +1,4 @@
-"""A worker's life: it joins a crawl, notices its end, and leaves cleanly."""
+"""A worker's life: it joins a crawl, follows its rules and resets, and leaves cleanly."""
 
 import asyncio
 import logging
@@ -7,128 +7,163 @@ import re
 import secrets
 import socket
 import time
-from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
 
 from streamspider.errors import ServerError
+from streamspider.frontier.catalog import Pulse
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.connection import Outage
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.robots_cache import RobotsCache
+from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.outputs import Outputs
-from streamspider.reasons import Reason
+from streamspider.processing.handlers.robots import RobotsHandler
+from streamspider.processing.notices import Notices
+from streamspider.processing.processor import Processor
 from streamspider.rules import Plan, Rules
-from streamspider.servers.deployment import Deployment
+from streamspider.servers.deployment import Deployment, Redis
 from streamspider.strategies import load_strategy
-from streamspider.web.http import Reply
+from streamspider.transports.memory import MemoryBudget, Reservation
 from streamspider.worker import upkeep
+from streamspider.worker.capacity import Capacity
+from streamspider.worker.client import BatchingClient
 from streamspider.worker.dispatcher import Dispatcher
 from streamspider.worker.heartbeat import BEAT, Heartbeat
 from streamspider.worker.jobs import Jobs
 from streamspider.worker.joining import intended_rules, join, log_changes
-from streamspider.worker.messages import Message
-from streamspider.worker.notices import Notices
-from streamspider.worker.offerer import Offerer
-from streamspider.worker.reader import Reader
-from streamspider.worker.readers import Readers
-from streamspider.worker.report import log_progress, log_summary
-from streamspider.worker.robots_cache import RobotsCache
+from streamspider.worker.lane import Lane
+from streamspider.worker.publisher import Publisher
+from streamspider.worker.report import Report
 from streamspider.worker.seeding import Seeding
-from streamspider.worker.tasks import Task
 
 logger = logging.getLogger(__name__)
 
 GRACE = 2.0  # seconds that open downloads, then outputs, then Redis each get when a worker stops
 
 
+class Host(Protocol):
+    """Whoever runs a worker, and sends its requests."""
+
+    def wake(self) -> None:
+        """Leases are ready, or the crawl has finished."""
+
+    def fail(self, error: BaseException) -> None:
+        """The worker cannot go on."""
+
+    def details(self) -> dict[str, Any]:
+        """What only the operator needs to know, such as the health of proxies."""
+
+
 @dataclass(frozen=True, slots=True)
 class Options:
+    """How one worker runs. What it crawls is in its plan."""
+
+    deployment: Deployment
     concurrency: int
     robots_token: str
     obey_robots: bool = True
     publishes: bool = True  # False where a spider's own pipelines take its items
+    robots_handler: type[RobotsHandler] = RobotsHandler
+    memory: MemoryBudget = field(default_factory=MemoryBudget)
+
+    def outputs_for(self, rules: Rules) -> tuple[str, ...]:
+        if not self.publishes:
+            return ()
+        default = ("rabbitmq",) if self.deployment.rabbitmq_url else ("jsonl",)
+        return default if rules.outputs is None else rules.outputs
 
 
 class Worker:
-    def __init__(self, deployment: Deployment, plan: Plan, options: Options) -> None:
-        self._deployment, self._plan, self._options = deployment, plan, options
-        host = re.sub(r"[^A-Za-z0-9.-]", "", socket.gethostname())[:40]
-        self.id = f"{host}-{os.getpid()}-{secrets.token_hex(3)}"
-        self.publishes, self.published = options.publishes, 0
-        self.had_peers = False
-        self.is_starting = False  # while a spider may still yield start requests
-        self.can_start_over = True  # not once a spider has yielded any: it does so only once
-        self.on_finished: Callable[[], None] = lambda: None
-        self.on_fatal: Callable[[BaseException], None] = lambda error: None
-        self.details: Callable[[], dict[str, Any]] = dict
-        self.is_stopping = self.is_abandoning = False
-        self.started_at, self._started = time.time(), time.monotonic()
-        self._drained_at = -1  # the dispatcher's activity when the crawl was last seen to be over
+    """Puts a worker's parts together. Its host takes the public ones, and hands them on."""
+
+    @classmethod
+    async def start(cls, host: Host, plan: Plan, options: Options) -> Self:
+        """Check everything, and only then store anything."""
+        machine = re.sub(r"[^A-Za-z0-9.-]", "", socket.gethostname())[:40]
+        name, deployment = f"{machine}-{os.getpid()}-{secrets.token_hex(3)}", options.deployment
+        started = time.monotonic()
+        if plan.rules:
+            load_strategy(plan.rules.strategy, plan.rules.focus)
+        async with AsyncExitStack() as resources:
+            redis = await resources.enter_async_context(deployment.redis())
+            rules = await intended_rules(redis.connection, plan)
+            load_strategy(rules.strategy, rules.focus)
+            outputs = _outputs_of(deployment, plan.name, name)
+            await outputs.open(options.outputs_for(rules))
+            resources.push_async_callback(outputs.close, 0)
+            for warning in (*plan.warnings, *await redis.connection.risks()):
+                logger.warning("%s", warning)
+            frontier, replaced = await join(redis.connection, plan, rules, deployment.partitions)
+            worker = cls(name, host, plan, options, redis, frontier, outputs)
+            resources.push_async_callback(worker._jobs.cancel)
+            await worker._begin(replaced)
+            worker._resources, worker._started = resources.pop_all(), started
+        return worker
+
+    def __init__(
+        self,
+        name: str,
+        host: Host,
+        plan: Plan,
+        options: Options,
+        redis: Redis,
+        frontier: Frontier,
+        outputs: Outputs,
+    ) -> None:
+        self._name, self._host, self._options, self._outputs = name, host, options, outputs
+        self.redis, self.frontier, self._jobs = redis, frontier, Jobs(host.fail)
+        self.spawn = self._jobs.spawn
+        self.notices = notices = Notices()
+        self._robots = robots = RobotsCache(options.robots_token)
+        self._lanes = lanes = [
+            Lane(name, p, robots, options.obey_robots) for p in frontier.partitions
+        ]
+        self.client = client = BatchingClient(frontier, lanes, notices)
+        self.processor = processor = Processor(client, notices, robots, options.robots_handler)
+        self.publisher = Publisher(outputs, client, processor, Reservation(options.memory))
+        self.capacity = capacity = Capacity(lanes, options.concurrency, options.memory, outputs)
+        self.dispatcher = Dispatcher(
+            frontier, lanes, client, capacity, processor, notices, host.wake
+        )
+        self._became_idle, finished = self.dispatcher.became_idle, self.dispatcher.finished
+        self.seeding = Seeding(plan, frontier, client, notices, self._jobs, self._became_idle.set)
+        publisher = self.publisher if options.publishes else None
+        self._report = Report(
+            frontier, client, capacity, outputs, self.seeding, finished, publisher
+        )
+        self._heartbeat = Heartbeat(
+            redis, frontier.catalog, client, self._status, host.details, self._follow
+        )
+
+        self.is_stopping = False
         self._resources = AsyncExitStack()
-        self._jobs = Jobs(lambda error: self.on_fatal(error))
-        self._seeder: asyncio.Task[None] | None = None
-        self._output_kinds: tuple[str, ...] = ()
+        self._started_at, self._started = time.time(), time.monotonic()
+        self._rules = frontier.rules  # as the heartbeat last saw them
+        self._epoch = 0  # of the crawl whose seeds this worker has queued
+        self._drained_at = -1  # the dispatcher's activity when the crawl was last seen to be over
 
     @property
     def is_finished(self) -> bool:
-        return self._drained_at == self.dispatcher.activity and self.dispatcher.is_idle
-
-    @property
-    def is_seeding(self) -> bool:
-        return self.is_starting or not (self._seeder and self._seeder.done())
-
-    @property
-    def progress(self) -> int:
-        """Pages published; or, for a spider whose own pipelines take its items, requests done."""
-        return self.published if self.publishes else self.dispatcher.finished.total()
-
-    @property
-    def reader(self) -> Reader:
-        return self._readers.current
-
-    async def start(self) -> None:
-        """Check everything, and only then store anything."""
-        try:
-            await self._start()
-        except BaseException:
-            await self._resources.aclose()
-            raise
+        is_drained = self._drained_at == self.dispatcher.activity and self.dispatcher.is_idle
+        return is_drained and not self.seeding.is_busy
 
     def stop(self) -> None:
         """Claim no more, and soon drop what is still open."""
         if not self.is_stopping:
             self.is_stopping = True
-            self.dispatcher.suspend()
+            self.dispatcher.suspend(True)
             asyncio.get_running_loop().call_later(GRACE, self._abandon)
-
-    def publish(self, message: Message, task: Task | None, exchange: Reply | None) -> None:
-        """Hand a message to the outputs. Its task is held until it is safe in all of them."""
-
-        def done(failure: str | None) -> None:
-            if not failure:
-                self.published += 1
-                self.offerer.count(task, "messages")
-            elif task:
-                self.reader.read_fault(task, failure, Reason.OUTPUT)
-            else:
-                logger.error("Could not publish an item: %s", failure)
-            if task:
-                task.unhold()
-
-        self.outputs.write(message, exchange, done)
-        self.dispatcher.limit_backlog()
-        if task:
-            task.is_published = True
-            task.hold()
 
     async def close(self) -> bool:
         """Finish or return all that is held. False if the crawl ended with no seed reached."""
         self.stop()
         reached, census, finished = True, None, self.is_finished
-        await self.outputs.close(GRACE)
+        await self._outputs.close(GRACE)
         with suppress(TimeoutError):
             async with asyncio.timeout(GRACE):
-                while any(lane.has_news for lane in self.dispatcher.lanes):
+                while any(lane.has_news for lane in self._lanes):
                     await asyncio.sleep(0.005)
         await self._jobs.cancel()
         try:
@@ -138,127 +173,106 @@ class Worker:
         except (Outage, TimeoutError):
             logger.warning("Redis did not answer. This worker's URLs return when its lease ends.")
         await self._resources.aclose()
-        log_summary(self, census, self._started)
+        self._report.log_summary(census, self.is_finished, time.monotonic() - self._started)
         return reached
 
-    def stop_seeding(self) -> None:
-        if self._seeder:
-            self._seeder.cancel()
-
-    def start_over(self) -> None:
-        """Forget what was learnt of a crawl that has been reset, and queue its seeds again."""
-        if not self.can_start_over:
-            raise ServerError(
-                "the crawl has been reset, or Redis has lost it. Run the spider again."
-            )
-        logger.info("The crawl has been reset, or Redis has lost it; starting from the seeds.")
-        self._readers.start_over()
-        self._seed()
-        self.dispatcher.resume()
-
-    async def follow_outputs(self) -> None:
-        if (kinds := self._outputs_for(self.reader.versioned_rules.rules)) != self._output_kinds:
-            self._output_kinds = kinds
-            await self.outputs.switch(kinds)
-
-    async def _start(self) -> None:
-        deployment, plan = self._deployment, self._plan
-        if plan.rules:
-            load_strategy(plan.rules.strategy, plan.rules.focus)
-        self.redis = await self._resources.enter_async_context(deployment.redis())
-        connection = self.redis.connection
-        rules = await intended_rules(connection, plan)
-        load_strategy(rules.strategy, rules.focus)
-        await self._open_outputs(rules)
-        for warning in (*plan.warnings, *await connection.risks()):
-            logger.warning("%s", warning)
-
-        self.frontier, replaced = await join(connection, plan, rules, deployment.partitions)
-        self._resources.push_async_callback(self._jobs.cancel)
-        self._assemble()
-        await self.frontier.catalog.store_robots_token(self.dispatcher.robots.token)
+    async def _begin(self, replaced: VersionedRules | None) -> None:
+        frontier, lanes = self.frontier, self._lanes
+        await frontier.catalog.store_robots_token(self._robots.token)
         if replaced:
-            log_changes(replaced.rules, self.frontier.rules)
-            self._jobs.spawn(upkeep.apply_to_queued(self.frontier, replaced))
-        self._seed()
-        await self._heartbeat.start()
-        if not self.had_peers:
-            for partition in self.frontier.partitions:
-                await partition.wake("parked")
-        where = f"; pages go to {self.outputs.describe()}" if self.publishes else ""
-        logger.info("Crawling %s%s.", plan.name, where)
+            log_changes(replaced.rules, frontier.rules)
+            self.spawn(upkeep.apply_to_queued(frontier, replaced))
+        self.seeding.start()
+        pulse = await self._heartbeat.beat()
+        self._epoch = pulse.epoch
+        await self._follow(pulse)
+        for partition in () if self.capacity.had_peers else frontier.partitions:
+            await partition.wake("parked")
+        where = f"; pages go to {self._outputs.describe()}" if self._options.publishes else ""
+        logger.info("Crawling %s%s.", frontier.name, where)
         for job in (
-            *(lane.run() for lane in self.dispatcher.lanes),
+            *map(self.dispatcher.run, lanes),
             self._heartbeat.run(),
             self._await_end(),
-            upkeep.listen_for_work(self.dispatcher),
-            upkeep.sweep(self.dispatcher),
-            log_progress(self),
+            upkeep.listen_for_work(frontier, lanes, self.capacity, self.client),
+            upkeep.sweep(frontier, self.capacity),
+            self._report.log_progress(),
         ):
-            self._jobs.spawn(job)
+            self.spawn(job)
 
-    async def _open_outputs(self, rules: Rules) -> None:
-        deployment, name = self._deployment, self._plan.name
-        self.outputs = Outputs(
-            name,
-            deployment.pages_folder(name),
-            deployment.rabbitmq_url,
-            deployment.rabbitmq_queue,
-            self.id,
-            deployment.file_size,
-        )
-        self._output_kinds = self._outputs_for(rules)
-        await self.outputs.open(self._output_kinds)
-        self._resources.push_async_callback(self.outputs.close, 0)
+    def _status(self) -> dict[str, Any]:
+        return {
+            "id": self._name,
+            "started": self._started_at,
+            "pages": self._report.progress,
+            "downloads": self.capacity.downloads,
+            "room": self.capacity.room(),
+            "seeding": self.seeding.is_busy and not self.is_stopping,
+            "suspended": self.capacity.is_suspended and self.dispatcher.is_idle,
+            "trouble": self._outputs.trouble,
+        }
 
-    def _outputs_for(self, rules: Rules) -> tuple[str, ...]:
-        if not self.publishes:
-            return ()
-        default = ("rabbitmq",) if self._deployment.rabbitmq_url else ("jsonl",)
-        return default if rules.outputs is None else rules.outputs
+    async def _follow(self, pulse: Pulse) -> None:
+        if pulse.version != self.frontier.versioned_rules.version:
+            await self.frontier.reload()
+            self.dispatcher.claim_soon()
+        old, self._rules = self._rules, self.frontier.rules
+        if old is not self._rules:
+            log_changes(old, self._rules)
+            if old.mode != self._rules.mode:
+                self.seeding.start()
+        await self._outputs.switch(self._options.outputs_for(self._rules))
+        if not self.is_stopping:
+            self._follow_reset(pulse)
+        if not self.capacity.is_suspended:
+            await self.processor.learn_examples(pulse.examples)
+        self.capacity.share_with([each for each in pulse.workers if each["id"] != self._name])
 
-    def _assemble(self) -> None:
-        options, notices = self._options, Notices()
-        robots = RobotsCache(options.robots_token)
-        self.dispatcher = Dispatcher(
-            self.id, self.frontier, self.outputs, robots, options.concurrency, options.obey_robots
-        )
-        self.dispatcher.on_trap, self.dispatcher.delay_for = notices.trap, self._delay_for
-        self.offerer = Offerer(self.dispatcher, notices)
-        self.seeding = Seeding(self._plan, self.frontier, self.offerer, notices)
-        self._readers = Readers(self.dispatcher, self.offerer, notices, on_new_mode=self._seed)
-        self._heartbeat = Heartbeat(self)
-
-    def _seed(self) -> None:
-        self.stop_seeding()
-        self._seeder = self._jobs.spawn(self.seeding.run())
-
-    def _delay_for(self, task: Task) -> str:
-        scoring = self.reader.scoring
-        return "waiting for the example pages" if scoring and scoring.awaits_examples(task) else ""
+    def _follow_reset(self, pulse: Pulse) -> None:
+        if pulse.resetting:
+            if not self.capacity.is_suspended:
+                logger.info("Waiting for `streamspider reset` to finish.")
+            self.seeding.stop()
+            self.dispatcher.suspend(True)
+            self.dispatcher.interrupt_all()
+        elif pulse.version and (pulse.epoch != self._epoch or self.capacity.is_suspended):
+            if not self.seeding.can_start_over:
+                raise ServerError(
+                    "the crawl has been reset, or Redis has lost it. Run the spider again."
+                )
+            logger.info("The crawl has been reset, or Redis has lost it; starting from the seeds.")
+            self.processor.start_over()
+            self.seeding.start()
+            self.dispatcher.suspend(False)
+            self._epoch = pulse.epoch
 
     async def _await_end(self) -> None:
         dispatcher, frontier = self.dispatcher, self.frontier
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(BEAT):
-                    await dispatcher.became_idle.wait()
-            dispatcher.became_idle.clear()
+                    await self._became_idle.wait()
+            self._became_idle.clear()
             activity, drained = dispatcher.activity, False
-            if frontier.rules.mode == "once" and dispatcher.is_idle and not self.is_seeding:
+            if frontier.rules.mode == "once" and dispatcher.is_idle and not self.seeding.is_busy:
                 with suppress(Outage):
-                    drained = await frontier.is_finished([self.id], self._heartbeat.epoch)
+                    drained = await frontier.is_finished([self._name], self._epoch)
             self._drained_at = activity if drained else -1
             if self.is_finished:
-                self.on_finished()
+                self._host.wake()
             await asyncio.sleep(BEAT / 10)
 
     def _abandon(self) -> None:
-        self.is_abandoning = True
+        self.client.abandon()
         self.dispatcher.interrupt_all()
 
     async def _leave(self) -> Census:
-        for lane in self.dispatcher.lanes:
+        for lane in self._lanes:
             await lane.give_up_all()
-        await self.frontier.catalog.sign_off(self.id)
+        await self.frontier.catalog.sign_off(self._name)
         return await take_census(self.frontier.partitions)
+
+
+def _outputs_of(deployment: Deployment, crawl: str, worker: str) -> Outputs:
+    broker = deployment.rabbitmq_url, deployment.rabbitmq_queue
+    return Outputs(crawl, deployment.pages_folder(crawl), *broker, worker, deployment.file_size)

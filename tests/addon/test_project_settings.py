@@ -2,8 +2,8 @@ import pytest
 from scrapy import Spider
 from scrapy.settings import Settings
 
+from streamspider.addon.project_plan import project_plan
 from streamspider.errors import InputError
-from streamspider.foreign.project_plan import project_plan
 
 
 def plan_for(**settings):

@@ -14,8 +14,8 @@ from scrapy import Request, Selector, Spider
 from scrapy.http import JsonRequest
 from scrapy.link import Link
 
-from streamspider.foreign.stored_requests import Occurrences
-from streamspider.foreign.values import Unstorable, pack, unpack
+from streamspider.addon.queue import Occurrences
+from streamspider.scrapy_glue.values import Unstorable, pack, unpack
 from tests.addon.project.parts import Product, Shelf
 
 

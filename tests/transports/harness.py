@@ -6,7 +6,8 @@ from contextlib import suppress
 import pytest
 
 from streamspider.transports.base import Fetch, FetchError
-from streamspider.transports.http1.client import Client
+from streamspider.transports.http1.client import Http1Transport
+from streamspider.transports.memory import MemoryBudget
 
 
 def answer(body=b"ok", *headers, status=b"200 OK"):
@@ -79,8 +80,9 @@ class Harness:
         self._servers = []
         self.configure()
 
-    def configure(self, **options):
-        self.client = Client([self.dns.address], **options)
+    def configure(self, buffer_budget=None, **options):
+        self.memory = MemoryBudget(buffer_budget) if buffer_budget else MemoryBudget()
+        self.client = Http1Transport(self.memory, [self.dns.address], **options)
 
     async def serve(self, *answers, host="127.0.0.1", tls=None):
         server = RawServer(answers or [answer()])

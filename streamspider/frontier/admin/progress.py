@@ -2,15 +2,12 @@
 
 import math
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import Any
 
 from streamspider.frontier.census import Census, Waiting
 from streamspider.reasons import Reason
 from streamspider.rules import format_duration
 from streamspider.rules.error_text import printable
-
-if TYPE_CHECKING:
-    from streamspider.control import Status
 
 
 def counted(amount: int, noun: str) -> str:
@@ -30,7 +27,8 @@ def tally(reasons: Counter[Reason], state: str) -> str:
     return ", ".join(f"{amount:,} {reason.label}" for reason, amount in chosen)
 
 
-def describe_queue(census: "Census | Status") -> str:
+def describe_queue(census: Any) -> str:
+    """For a `Census`, or the operator's `Status`, which has the same counts."""
     parts = {
         "queued": census.queued,
         "fetching": census.fetching,

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from streamspider.transports.addresses import allowed_addresses, evident_addresses
-from streamspider.transports.base import Fault, Fetch, FetchError
-from streamspider.transports.budget import SMALL_DOWNLOAD, BufferBudget
+from streamspider.transports.base import Fault, Fetch, FetchError, Transport
 from streamspider.transports.dns import Resolver
 from streamspider.transports.http1.codings import decode_body
 from streamspider.transports.http1.connection import HttpConnection
@@ -14,29 +13,22 @@ from streamspider.transports.http1.exchange import Exchange
 from streamspider.transports.http1.head import DEFAULT_IDLE_TIME
 from streamspider.transports.http1.pool import Pool
 from streamspider.transports.http1.request import Origin, complete_headers, encode_head, split_url
-from streamspider.transports.intake import Intake
+from streamspider.transports.memory import SMALL_BODY, MemoryBudget, Reservation
 from streamspider.web.http import Reply
 from streamspider.web.proxy_url import Proxy, parse_proxy
 
 _CLOSED = "the client is closed"
 
 
-class Client:
-    """Sends each request at most once: it follows no redirect and never retries.
-
-    It may be built before the event loop runs, and belongs to the loop that first uses it.
-    """
+class Http1Transport(Transport):
+    """Speaks HTTP/1.1 over pooled connections. It belongs to the loop that first uses it."""
 
     def __init__(
-        self,
-        nameservers: Sequence[str] = (),
-        max_idle: int = 1000,
-        buffer_budget: int = 64 * 1024 * 1024,
+        self, budget: MemoryBudget, nameservers: Sequence[str] = (), max_idle: int = 1000
     ) -> None:
         self.resolver = Resolver(nameservers)
         self._pool = Pool(max_idle)
-        self._budget = BufferBudget(buffer_budget)
-        self.intake = Intake(self._budget)
+        self._budget = budget
         self._connections: set[HttpConnection] = set()
         self._closed = False
 
@@ -73,7 +65,8 @@ class Client:
                     self._pool.put(route, connection, DEFAULT_IDLE_TIME)
                 raise
 
-        exchange = Exchange(connection, fetch, self._budget, reused, reading_proxy is not None)
+        reservation = Reservation(self._budget)
+        exchange = Exchange(connection, fetch, reservation, reused, reading_proxy is not None)
         try:
             head, body = await exchange.run(request, deadline)
         except FetchError as error:
@@ -85,11 +78,11 @@ class Client:
         self._pool.put(route, connection, exchange.idle_time)
 
         codings = head.tokens(b"Content-Encoding") + head.tokens(b"Transfer-Encoding")
-        if self.intake.is_full and (codings or len(body) > SMALL_DOWNLOAD):
-            await self.intake.await_room(len(body))
+        if codings or len(body) > SMALL_BODY:
+            await reservation.await_reading(len(body))
         if codings:
             body = decode_body(body, codings, fetch.max_size, fetch.truncate, exchange.truncated)
-        self.intake.keep(len(body))
+        reservation.read(len(body))
         return Reply(
             head.status,
             head.reason,

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import Protocol, cast
 
-from streamspider.transports.budget import BufferBudget
 from streamspider.transports.http1.tls import TlsLayer
+from streamspider.transports.memory import MemoryBudget
 
 
 class Receiver(Protocol):
@@ -21,7 +21,7 @@ class HttpConnection(asyncio.BufferedProtocol):
     transport: asyncio.Transport
     write: Callable[[bytes], None]
 
-    def __init__(self, budget: BufferBudget, on_close: Callable[["HttpConnection"], None]) -> None:
+    def __init__(self, budget: MemoryBudget, on_close: Callable[["HttpConnection"], None]) -> None:
         self._budget = budget
         self._on_close = on_close
         self._layers: list[TlsLayer] = []

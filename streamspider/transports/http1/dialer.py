@@ -11,12 +11,12 @@ import aiohappyeyeballs
 
 from streamspider.transports.addresses import allowed_addresses
 from streamspider.transports.base import Fault, Fetch, FetchError
-from streamspider.transports.budget import BufferBudget
 from streamspider.transports.dns import Resolver
 from streamspider.transports.http1.connection import HttpConnection
 from streamspider.transports.http1.exchange import Exchange
 from streamspider.transports.http1.request import Origin, encode_head
 from streamspider.transports.http1.tls import describe_tls_error
+from streamspider.transports.memory import MemoryBudget, Reservation
 from streamspider.web.proxy_url import Proxy
 
 _NEXT_ADDRESS_DELAY = 0.25
@@ -27,7 +27,7 @@ class Dial:
     """One attempt. It notes each step, since the step decides whose fault an error is."""
 
     def __init__(
-        self, resolver: Resolver, budget: BufferBudget, on_close: Callable[[HttpConnection], None]
+        self, resolver: Resolver, budget: MemoryBudget, on_close: Callable[[HttpConnection], None]
     ) -> None:
         self._resolver = resolver
         self._budget = budget
@@ -112,7 +112,7 @@ class Dial:
         headers = [(b"Host", target.encode())]
         headers += [header for header in fetch.headers if header[0].lower() == b"user-agent"]
         connect = Fetch(target, method="CONNECT", timeout=fetch.timeout)
-        exchange = Exchange(connection, connect, self._budget, with_proxy=True)
+        exchange = Exchange(connection, connect, Reservation(self._budget), with_proxy=True)
         try:
             request = encode_head("CONNECT", target.encode(), headers, proxy)
             head, _ = await exchange.run(request, deadline)

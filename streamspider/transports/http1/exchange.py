@@ -8,10 +8,10 @@ from types import SimpleNamespace
 from httptools import HttpParserError, HttpResponseParser
 
 from streamspider.transports.base import Fault, Fetch, FetchError
-from streamspider.transports.budget import SMALL_DOWNLOAD, BufferBudget
 from streamspider.transports.http1.connection import HttpConnection
 from streamspider.transports.http1.head import MAX_HEAD_SIZE, Head, may_start_head, parse_head
 from streamspider.transports.http1.tls import describe_tls_error
+from streamspider.transports.memory import Reservation
 
 MAX_DRAINED = 16 * 1024
 """An unwanted body with no more than this still to come is read, to keep the connection."""
@@ -27,14 +27,14 @@ class Exchange:
         self,
         connection: HttpConnection,
         fetch: Fetch,
-        budget: BufferBudget,
+        reservation: Reservation,
         reused: bool = False,
         with_proxy: bool = False,
     ) -> None:
         """`with_proxy` says that a proxy reads this request, rather than tunnelling it."""
         self._connection = connection
         self._fetch = fetch
-        self._budget = budget
+        self._reservation = reservation
         self._reused = reused
         self._with_proxy = with_proxy
         self._loop = asyncio.get_running_loop()
@@ -196,8 +196,8 @@ class Exchange:
             self._finish(keep_connection=is_clean)
         elif not is_clean:
             self._fail(Fault.PROTOCOL, "the body's chunks are malformed")
-        elif size > SMALL_DOWNLOAD:
-            self._budget.hold(self, size)
+        else:
+            self._reservation.grow(self, size)
 
     def _check_body(self) -> None:
         size, length = len(self._buffer), self._length
@@ -207,8 +207,8 @@ class Exchange:
         elif length is not None and size >= length:
             del self._buffer[length:]
             self._finish(keep_connection=size == length)
-        elif size > SMALL_DOWNLOAD:
-            self._budget.hold(self, size)
+        else:
+            self._reservation.grow(self, size)
 
     def _too_big(self) -> None:
         if self._fetch.truncate:
@@ -245,6 +245,6 @@ class Exchange:
         self._timer.cancel()
         self._connection.receiver = self._chunks = None
         self._buffer.clear()
-        self._budget.release(self)
+        self._reservation.end_download(self)
         if not keep_connection:
             self._connection.close()

@@ -1,1 +1,0 @@
-"""Puts the spiders of other Scrapy projects, and their own requests, on the frontier."""

@@ -1,0 +1,135 @@
+"""A claimed URL in a worker's hands, and the outcome that it is given."""
+
+from dataclasses import replace
+from typing import Any
+
+from streamspider.frontier.entries import (
+    Claim,
+    Entry,
+    Flag,
+    Kind,
+    Outcome,
+    Payload,
+    Verdict,
+    fingerprint_of,
+)
+from streamspider.frontier.permit import Interruptible, Permit
+from streamspider.frontier.records import Record
+from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
+from streamspider.reasons import Reason
+
+_LONGEST_RETRY_WAIT = 3600
+
+
+class Lease(Interruptible):
+    """A worker's hold on one URL, with the permit and the rules that it was claimed under.
+
+    Its outcome goes to the frontier only when nothing retains it any more: not its request, not a
+    link on its way to Redis, not an output that has yet to make its page safe.
+    """
+
+    def __init__(self, versioned: VersionedRules, claim: Claim, permit: Permit) -> None:
+        self.versioned_rules, self.rules = versioned, versioned.rules
+        self.claim, self.permit = claim, permit
+        self.entry = entry = Entry.unpack(claim.entry)
+        self.url = claim.origin + entry.target
+        self.fingerprint = entry.fingerprint or fingerprint_of(self.url, claim.domain)
+        self.record = Record.unpack(claim.record)
+        self.rule = versioned.rule_numbered(entry.rule) or self.rules.default
+        self.is_robots = entry.kind == Kind.ROBOTS  # other URLs wait for it, so it goes first
+        self.outcome: Outcome | None = None
+        self.is_closed = self.is_published = False
+        self.linked_in = 0  # the generation of Redis that confirmed the first of its links
+        self._references = 1
+
+    @property
+    def payload(self) -> Payload:
+        return self.entry.payload
+
+    @property
+    def is_seed(self) -> bool:
+        return not self.entry.depth and (self.entry.kind == Kind.PAGE or self.payload.seed)
+
+    @property
+    def reason(self) -> Reason | None:
+        """How the URL has ended; None while it is open, or is to be tried again."""
+        outcome = self.outcome
+        return Reason(outcome.reason) if outcome and outcome.verdict == Verdict.DONE else None
+
+    def retain(self) -> None:
+        self._references += 1
+
+    def release(self) -> None:
+        self._references -= 1
+        if not self._references:
+            assert self.outcome
+            self.permit.grantor.conclude(self.outcome)
+
+    def close(self) -> None:
+        """End the request's own hold. The lease must have been given an outcome."""
+        self.is_closed = True
+        self.permit.release()
+        self.release()
+
+    def finish(
+        self,
+        reason: Reason,
+        *,
+        error: str = "",
+        record: Record | None = None,
+        revisit: Entry | None = None,
+        wait: float = 0,
+        waste: int = 0,
+    ) -> None:
+        """Be done with the URL. A `revisit` is queued for `wait` seconds from now."""
+        self.outcome = self._outcome(
+            Verdict.DONE,
+            reason=reason,
+            next_entry=revisit.pack() if revisit else b"",
+            priority=self.rule.policy.priority if revisit else self.claim.priority,
+            wait=milliseconds(wait),
+            record=record.pack() if record else b"",
+            error=error,
+            lineage=self.claim.lineage,
+            waste=waste,
+        )
+
+    def amend(self, reason: Reason) -> None:
+        """Give a URL that has ended another reason, and leave all else as it is."""
+        if self.outcome and self.reason:
+            self.outcome = self.outcome._replace(reason=reason)
+
+    def hand_back(self, priority: int | None = None) -> None:
+        """Put the entry back where it was, at no cost to its attempts."""
+        priority = self.claim.priority if priority is None else priority
+        self.outcome = self._outcome(
+            Verdict.RETURN, next_entry=self.entry.pack(), priority=priority
+        )
+
+    def start_again(self) -> Outcome:
+        """Replace the outcome, so that the URL is fetched and published once more."""
+        self.entry = Entry.unpack(self.claim.entry)
+        self.entry.flags |= Flag.DIRTY
+        self.hand_back()
+        assert self.outcome
+        return self.outcome
+
+    def retry(self, wait: float | None = None) -> bool:
+        """Have the URL tried again later. False if it has had all its attempts."""
+        policy, entry = self.rule.policy, self.entry
+        if entry.attempts >= policy.retries:
+            return False
+        if wait is None:
+            wait = min(policy.backoff * 2**entry.attempts, _LONGEST_RETRY_WAIT)
+        flags = entry.flags | Flag.DIRTY if self.is_published else entry.flags
+        self.outcome = self._outcome(
+            Verdict.RETRY,
+            next_entry=replace(entry, attempts=entry.attempts + 1, flags=flags).pack(),
+            priority=self.claim.priority,
+            wait=milliseconds(wait),
+        )
+        return True
+
+    def _outcome(self, verdict: Verdict, **fields: Any) -> Outcome:
+        token, origin, domain, entry, place = self.claim[:5]
+        return Outcome(token, origin, domain, entry, place, verdict, self.fingerprint, **fields)

@@ -1,0 +1,73 @@
+"""A permit to send one request, and how its download is dropped if it can no longer hold."""
+
+import asyncio
+from typing import Any, Protocol
+
+from streamspider.frontier.entries import Health, Outcome, Release
+from streamspider.frontier.versioned_rules import milliseconds
+from streamspider.web.robots import Robots
+
+
+class Abandoned(Exception):
+    """The worker is stopping, or could not renew its leases. The URL goes back to the frontier."""
+
+
+class Interruptible:
+    """A stretch of a coroutine that `interrupt` ends with `Abandoned`, now or on entry."""
+
+    _running: asyncio.Task[Any] | None = None
+    interrupted = False
+
+    def __enter__(self) -> None:
+        if self.interrupted:
+            raise Abandoned
+        self._running = asyncio.current_task()
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        running, self._running = self._running, None
+        if running and self.interrupted and kind is asyncio.CancelledError:
+            running.uncancel()
+            raise Abandoned from None
+
+    def interrupt(self) -> None:
+        if self._running and not self.interrupted:
+            self._running.cancel()
+        self.interrupted = True
+
+
+class Grantor(Protocol):
+    """Where a permit or a lease came from, and where it goes back."""
+
+    def is_renewed(self) -> bool: ...
+    def release(self, release: Release) -> None: ...
+    def conclude(self, outcome: Outcome) -> None: ...
+
+
+class Permit(Interruptible):
+    """Leave to send one request. The download runs inside it, so that it can be dropped."""
+
+    def __init__(self, grantor: Grantor, token: int, robots: Robots | None, version: bytes) -> None:
+        self.grantor, self.token = grantor, token
+        self.robots, self.robots_version = robots, version  # None if its address is private
+        self.used = False
+        self.released: Release | None = None
+
+    def use(self) -> None:
+        """Call just before sending: once the lease is over, another worker may have the permit."""
+        if self.interrupted or not self.grantor.is_renewed():
+            raise Abandoned
+        self.used = True
+
+    def release(
+        self, health: int | None = None, error: str = "", retry_after: int = -1, latency: int = 0
+    ) -> None:
+        """Give the permit back, with what its download says of the site. The first call counts."""
+        if self.released is None:
+            if health is None:
+                health = Health.UNKNOWN if self.used else Health.UNSENT
+            self.released = Release(self.token, health, latency, error, retry_after)
+            self.grantor.release(self.released)
+
+    def postpone(self, seconds: float, why: str) -> None:
+        """Give it back unused, and have its whole origin left alone for a moment."""
+        self.release(Health.UNSENT, why, max(milliseconds(seconds), 1))

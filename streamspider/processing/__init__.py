@@ -1,0 +1,1 @@
+"""From a response to an outcome: links offered, a message made, and the lease ended."""

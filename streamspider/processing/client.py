@@ -1,0 +1,53 @@
+"""All that processing may ask of the frontier. `worker/client.py` carries it out."""
+
+from asyncio import Future
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from streamspider.frontier.entries import Answer, Offer, RobotsReport
+from streamspider.frontier.lease import Lease
+from streamspider.frontier.versioned_rules import VersionedRules
+from streamspider.reasons import Reason
+
+OnAnswer = Callable[[Offer, Answer], None]
+
+
+class FrontierClient(Protocol):
+    """A call that is given a lease retains it until Redis has the news, so nothing is lost."""
+
+    redis_generation: int
+    """Rises whenever Redis may have gone back to an earlier state, and lost what it confirmed."""
+
+    @property
+    def versioned_rules(self) -> VersionedRules: ...
+
+    def offer(
+        self,
+        offers: Sequence[Offer],
+        lease: Lease | None = None,
+        on_answer: OnAnswer | None = None,
+        *,
+        refetchable: bool = False,
+    ) -> Future[None]:
+        """Put URLs to the frontier. The result is done when Redis has answered them all.
+
+        If Redis has no room for one, it fetches a `refetchable` lease's URL again later. Without
+        that, the offer waits in the worker, and is made again until it is taken.
+        """
+
+    def skip(self, lease: Lease | None, url: str | None, reason: Reason, amount: int = 1) -> None:
+        """Account for links that are not offered."""
+
+    def report_robots(self, lease: Lease, report: RobotsReport) -> None:
+        """Tell all workers how the fetch of an origin's robots.txt ended."""
+
+    def first_url(self, digest: bytes, url: str) -> Future[str]:
+        """The URL at which any worker first saw this content; `url` itself if none has."""
+
+    def disown(self, lease: Lease) -> None:
+        """The URL no longer has the content of its last fetch, so another may be the original."""
+
+    async def examples(self) -> dict[str, dict[str, float]]:
+        """The summaries of a focused crawl's example pages so far, by URL."""
+
+    async def store_example(self, url: str, summary: dict[str, float]) -> None: ...

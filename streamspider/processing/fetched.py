@@ -1,0 +1,43 @@
+"""A response as processing sees it, whichever spider and transport it came through."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from streamspider.frontier.entries import Health
+from streamspider.web.http import Headers, header
+from streamspider.web.media import is_html
+
+_NO_CONTENT = (204, 205)
+_RANGE_FROM_START = re.compile(r"bytes[ =]0-([0-9]{1,18})/([0-9]{1,18})", re.IGNORECASE)
+
+
+@dataclass
+class Fetched:
+    """A response, as the downloader middlewares left it."""
+
+    status: int
+    headers: Headers
+    body: bytes
+    time: int  # epoch milliseconds
+    health: int = Health.GOOD  # what the frontier has been told of the site
+    proxy: str | None = None
+
+    @cached_property
+    def is_html(self) -> bool:
+        return self.status not in _NO_CONTENT and is_html(self.content_type, self.body)
+
+    @cached_property
+    def content_type(self) -> str:
+        """The last one. If that has no parameters, an earlier one of its type gives the charset."""
+        last = header(self.headers, b"Content-Type")
+        for value in self.headers.get(b"Content-Type", ())[-2::-1]:
+            if (earlier := value.decode("latin-1")).lower().startswith(f"{last.lower()};"):
+                return earlier
+        return last
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether a 206 holds less than the whole. Some caches send all under that status."""
+        span = _RANGE_FROM_START.fullmatch(header(self.headers, b"Content-Range"))
+        return not span or int(span[1]) + 1 < int(span[2])

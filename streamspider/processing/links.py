@@ -1,0 +1,207 @@
+"""From the links of a page or a sitemap to offers."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from time import monotonic
+from typing import Any, NamedTuple
+
+from streamspider.frontier.batch import MAX_OFFERS
+from streamspider.frontier.entries import Answer, Flag, Kind, Mode, Offer, Payload
+from streamspider.frontier.lease import Lease
+from streamspider.frontier.offers import make_offer, screen, screen_sitemap
+from streamspider.frontier.versioned_rules import VersionedRules
+from streamspider.processing.client import FrontierClient
+from streamspider.processing.link_cache import LONGEST_MEMORY, LinkCache
+from streamspider.reasons import Reason
+from streamspider.rules import Rule, Rules
+from streamspider.web.html.document import Document
+from streamspider.web.traps.novelty import Novelty
+from streamspider.web.traps.shapes import lineage
+from streamspider.web.urls import host_of, resolve
+
+_MOST_NOTED = 200  # links of one nofollow page that `why` is told of
+_RUN_STARTED = monotonic()
+_Link = tuple[int, str]  # its key in the cache, and its text
+
+
+class _Source(NamedTuple):
+    """What a link needs of its page, which may have been published and let go by then."""
+
+    lease: Lease
+    base: str
+    charset: str
+    fruitful: bool
+
+
+def leads_away(lease: Lease, url: str) -> bool:
+    """Whether `url` is on another host than the one whose rule it may inherit from the lease."""
+    host, own = host_of(url), host_of(lease.url)
+    return lease.payload.away or host.removeprefix("www.") != own.removeprefix("www.")
+
+
+def once_a_run(rules: Rules, offer: Offer) -> Offer:
+    """In mode `once`, what this run fetched does not expire, or a circle of links never ends."""
+    age = int((monotonic() - _RUN_STARTED) * 1000)
+    return offer._replace(expire=age) if 0 <= offer.expire < age and rules.mode == "once" else offer
+
+
+class Links:
+    """Screens links and offers them, but not those that Redis has lately answered.
+
+    What it caches holds under one version of the rules, so each version gets its own `Links`.
+    """
+
+    def __init__(self, versioned: VersionedRules, client: FrontierClient, novelty: Novelty) -> None:
+        self._versioned, self._client, self._novelty = versioned, client, novelty
+        self._rules, self._cache = versioned.rules, LinkCache()
+        self._asked: dict[int, asyncio.Future[None]] = {}  # by key, the links on their way to Redis
+
+    def screen(self, lease: Lease, url: str | None) -> Rule | Reason:
+        """The rule for a link from the lease's page. One that has none is accounted for."""
+        rule = screen(self._rules, url, lease.entry.depth + 1) if url else Reason.NOT_HTTP
+        if isinstance(rule, Reason):
+            self._client.skip(lease, url, rule)
+        return rule
+
+    async def follow(self, lease: Lease, document: Document, fruitful: bool) -> None:
+        """Offer the page's links. This is the hot path: most of them are settled already."""
+        source = _Source(lease, document.base, document.charset, fruitful)
+        by_answer: defaultdict[asyncio.Future[None] | None, list[_Link]] = defaultdict(list)
+        for link in self._cache.unsettled(document, monotonic()):
+            by_answer[self._asked.get(link[0])].append(link)
+        own = by_answer.pop(None, [])
+        # Pages that come together share links, and Redis's answer for the first one settles those.
+        for answer, shared in by_answer.items():
+            assert answer
+            lease.retain()
+            answer.add_done_callback(partial(self._follow_shared, source, shared))
+        for start in range(0, len(own), MAX_OFFERS):
+            stored = self._follow(source, own[start : start + MAX_OFFERS])
+            if start + MAX_OFFERS < len(own):
+                await (asyncio.shield(stored) if stored else asyncio.sleep(0))
+
+    def _follow_shared(self, source: _Source, links: list[_Link], _answer: object) -> None:
+        now = monotonic()
+        try:
+            if left := [link for link in links if self._cache.settled_until(link[0]) <= now]:
+                self._follow(source, left)
+        finally:
+            source.lease.release()
+
+    def _follow(self, source: _Source, links: list[_Link]) -> asyncio.Future[None] | None:
+        lease, cache, now = source.lease, self._cache, monotonic()
+        offers: dict[str, Offer] = {}
+        keys: dict[bytes, list[int]] = {}
+        for key, href in links:
+            url = resolve(href, source.base, source.charset)
+            if url and (until := cache.settled_until(hash(url))) > now:
+                cache.settle(key, until)
+                continue
+            if isinstance(rule := self.screen(lease, url), Reason):
+                if rule is not Reason.DEPTH:
+                    cache.settle(key, now + LONGEST_MEMORY)
+                    cache.settle(hash(url), now + LONGEST_MEMORY)
+            elif url:
+                if url not in offers:
+                    offers[url] = self.link_offer(lease, url, rule, source.fruitful)
+                keys.setdefault(offers[url].fingerprint, []).extend((key, hash(url)))
+        return self._offer(lease, list(offers.values()), keys) if offers else None
+
+    def link_offer(
+        self,
+        lease: Lease,
+        url: str,
+        rule: Rule,
+        fruitful: bool | None,
+        mode: int = 0,
+        **options: Any,
+    ) -> Offer:
+        """`fruitful` is None for a sitemap or a feed: the site's own list is never a trap."""
+        doubt = 0
+        if fruitful is not None and rule.policy.traps and not lease.payload.survey:
+            fruitful = fruitful and not self._novelty.is_repeat(url)
+            doubt = lineage(lease.url, lease.claim.lineage, fruitful, url)
+        # What is new on a page that was fetched before is news, and must not wait for a backlog.
+        if lease.entry.flags & Flag.REVISIT and not doubt:
+            mode |= Mode.FRONT
+        depth = lease.entry.depth + 1
+        offer = make_offer(self._versioned, url, rule, depth, mode=mode, lineage=doubt, **options)
+        return once_a_run(self._rules, offer)
+
+    def follow_feeds(self, lease: Lease, document: Document) -> None:
+        urls = (resolve(href, document.base, document.charset) for href in document.feeds)
+        self.follow_sitemaps(lease, [url for url in urls if url])
+
+    def follow_sitemaps(self, lease: Lease, urls: Sequence[str], in_robots: bool = False) -> None:
+        offers, keys = [], {}
+        for url in urls:
+            key = hash(("sitemap", url))
+            if self._cache.settled_until(key) <= monotonic() and (
+                offer := self.sitemap_offer(lease, url, in_robots)
+            ):
+                offers.append(offer)
+                keys[offer.fingerprint] = [key]
+        self._offer(lease, offers, keys, refetchable=not in_robots)
+
+    def sitemap_offer(
+        self, lease: Lease, url: str, in_robots: bool = False, nesting: int = 0, modified: int = 0
+    ) -> Offer | None:
+        """A sitemap or feed needs no pattern if it is on the host that named it, or on a seed's."""
+        rules = self._rules
+        near = in_robots or host_of(url) == host_of(lease.url) or rules.is_seed_host(url)
+        inherited = self._versioned.rule_numbered(lease.entry.rule) or rules.default
+        rule = screen_sitemap(rules, url, inherited if near else None)
+        if isinstance(rule, Reason):
+            self._client.skip(lease, url, rule)
+            return None
+        flags = Flag.POLL if rules.mode == "continuous" else 0
+        depth = 0 if in_robots else lease.entry.depth
+        offer = make_offer(
+            self._versioned,
+            url,
+            rule,
+            depth,
+            kind=Kind.SITEMAP,
+            flags=flags,
+            mode=Mode.UNCAPPED,
+            payload=Payload(nesting=nesting, away=leads_away(lease, url)),
+            modified=modified,
+        )
+        return once_a_run(self._rules, offer)
+
+    def refuse(self, lease: Lease, document: Document, reason: Reason) -> None:
+        self._client.skip(lease, None, reason, max(len(document.hrefs) - _MOST_NOTED, 0))
+        for href in document.hrefs[:_MOST_NOTED]:
+            self._client.skip(lease, resolve(href, document.base, document.charset), reason)
+
+    def is_new(self, key: str) -> bool:
+        return self._cache.settled_until(hash(key)) <= monotonic()
+
+    def offer_once(self, lease: Lease, key: str, offer: Offer) -> None:
+        self._offer(lease, [offer], {offer.fingerprint: [hash(key)]})
+
+    def _offer(
+        self,
+        lease: Lease,
+        offers: list[Offer],
+        keys: dict[bytes, list[int]],
+        refetchable: bool = True,
+    ) -> asyncio.Future[None]:
+        sent = monotonic()
+
+        def settle(offer: Offer, answer: Answer) -> None:
+            # A doubtful link is offered again, as it may be trusted on another page.
+            if not offer.lineage:
+                until = sent + min(answer.settled_for / 1000, LONGEST_MEMORY)
+                for key in keys[offer.fingerprint]:
+                    self._asked.pop(key, None)
+                    if answer.settled_for:
+                        self._cache.settle(key, until)
+
+        stored = self._client.offer(offers, lease, settle, refetchable=refetchable)
+        for offer in offers if refetchable else ():
+            if not offer.lineage:
+                self._asked.update(dict.fromkeys(keys[offer.fingerprint], stored))
+        return stored

@@ -1,0 +1,82 @@
+"""The few things about single URLs that the default log tells."""
+
+import logging
+from time import monotonic
+
+from streamspider.frontier.entries import Health
+from streamspider.frontier.lease import Lease
+from streamspider.reasons import Reason
+from streamspider.rules import format_duration
+from streamspider.rules.error_text import printable
+from streamspider.web.traps.shapes import lineage_shape, trap_in_url
+
+logger = logging.getLogger(__name__)
+
+_MOST_PER_PERIOD = 20
+_PERIOD = 600
+_LONGEST_VALUE = 500
+
+
+class Notices:
+    """Logs each notice once in ten minutes, and at most twenty of a kind. The rest go to DEBUG."""
+
+    def __init__(self) -> None:
+        self._told: dict[str, set[str]] = {}
+        self._period_ends = 0.0
+
+    def unreachable(self, lease: Lease, health: int, error: str) -> None:
+        origin = lease.claim.origin
+        kind = "seed" if lease.rules.is_seed_host(lease.url) else "site"
+        level = logging.WARNING if kind == "seed" else logging.INFO
+        if health == Health.BROKEN:
+            sequel = "It is parked with its URLs. See verify_tls and legacy_tls, or try http://."
+        else:
+            give_up = format_duration(lease.rule.policy.give_up)
+            sequel = f"Its URLs wait; it is tried again for up to {give_up} (give_up)."
+        text = "Cannot reach %s: %s. %s"
+        self.tell(f"unreachable {kind}", origin, level, text, origin, error, sequel)
+
+    def seed_failed(self, lease: Lease, error: str) -> None:
+        if lease.is_seed:
+            self.tell(
+                "seed", lease.url, logging.WARNING, "The seed %s failed: %s", lease.url, error
+            )
+
+    def seed_skipped(self, lease: Lease, why: str) -> None:
+        if lease.is_seed:
+            self.seed_refused(lease.url, why)
+
+    def seed_refused(self, url: str, why: str) -> None:
+        self.tell("seed", url, logging.WARNING, "The seed %s gives no page: %s", url, why)
+
+    def failed(self, lease: Lease, reason: Reason, error: str) -> None:
+        # Broken links are everyday; the summary counts them.
+        level = logging.DEBUG if error.startswith("HTTP 4") or lease.is_seed else logging.INFO
+        self.tell(reason.label, lease.url, level, "Gave up %s: %s", lease.url, error)
+
+    def partly_read(self, lease: Lease, found: int, error: str) -> None:
+        text = "Read only %s entries of %s: %s"
+        self.tell("partly read", lease.url, logging.WARNING, text, f"{found:,}", lease.url, error)
+
+    def trap(self, lease: Lease) -> None:
+        shape = lease.claim.origin + lineage_shape(lease.url)
+        text = "Cut a trap at %s: its pages bring nothing new. If they do, set traps = false."
+        self.tell("trap", shape, logging.INFO, text, shape)
+
+    def trap_in_url(self, url: str) -> None:
+        problem, text = trap_in_url(url), "Cut a trap at %s: %s."
+        if problem:
+            text += " If it is none, set traps = false."
+        problem = problem or "sitemap indexes nest too deeply"
+        self.tell("trap in URL", f"{url.split('/')[2]} {problem}", logging.INFO, text, url, problem)
+
+    def tell(self, kind: str, subject: str, level: int, text: str, *values: str) -> None:
+        """Log `text`, unless this `subject`, or enough of its `kind`, has been told lately."""
+        if monotonic() > self._period_ends:
+            self._told, self._period_ends = {}, monotonic() + _PERIOD
+        told = self._told.setdefault(kind, set())
+        if subject in told or len(told) >= _MOST_PER_PERIOD:
+            level = logging.DEBUG
+        elif level > logging.DEBUG:
+            told.add(subject)
+        logger.log(level, text, *(printable(value[:_LONGEST_VALUE]) for value in values))

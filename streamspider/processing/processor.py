@@ -1,0 +1,83 @@
+"""Puts the handlers and readers together. This is where a new kind or media type is added."""
+
+from streamspider.frontier.entries import Kind
+from streamspider.frontier.lease import Lease
+from streamspider.frontier.robots_cache import RobotsCache
+from streamspider.processing.client import FrontierClient
+from streamspider.processing.handlers import kinds
+from streamspider.processing.handlers.base import Handler
+from streamspider.processing.handlers.robots import RobotsHandler
+from streamspider.processing.links import Links
+from streamspider.processing.notices import Notices
+from streamspider.processing.readers.html import HtmlReader
+from streamspider.processing.readers.listings import ExpectedListingReader, ListingReader
+from streamspider.processing.scoring import Scoring
+from streamspider.processing.surveys import Surveys
+from streamspider.strategies import load_strategy
+from streamspider.web.traps.novelty import Novelty
+
+
+class Processor:
+    """Gives each lease its handler.
+
+    The handlers cache what Redis has confirmed, so new rules or an outage call for new ones.
+    """
+
+    def __init__(
+        self,
+        client: FrontierClient,
+        notices: Notices,
+        robots: RobotsCache,
+        robots_handler: type[RobotsHandler] = RobotsHandler,
+    ) -> None:
+        self._client, self._notices = client, notices
+        self._robots, self._robots_handler = robots, robots_handler
+        self._strategy_for: object = None
+        self.start_over()
+
+    def handler_for(self, lease: Lease) -> Handler:
+        self._refresh()
+        return self._handlers[lease.entry.kind]
+
+    def awaits_examples(self, lease: Lease) -> bool:
+        """Whether the lease's links could not be scored yet."""
+        needs_examples = self.handler_for(lease).needs_examples
+        return bool(needs_examples and self._scoring and self._scoring.awaits_examples)
+
+    async def learn_examples(self, stored: int) -> None:
+        """`stored` is how many example pages all workers have summarised."""
+        self._refresh()
+        if self._scoring:
+            await self._scoring.catch_up(stored)
+
+    def start_over(self) -> None:
+        """Forget what was learnt of the crawl's sites."""
+        self._novelty = Novelty()
+        self._build()
+
+    def _refresh(self) -> None:
+        if self._built_for != (self._client.versioned_rules, self._client.redis_generation):
+            self._build()
+
+    def _build(self) -> None:
+        client, notices, token = self._client, self._notices, self._robots.token
+        versioned = client.versioned_rules
+        if (wanted := (versioned.rules.strategy, versioned.rules.focus)) != self._strategy_for:
+            self._strategy, self._strategy_for = load_strategy(*wanted), wanted
+        links = Links(versioned, client, self._novelty)
+        scoring = Scoring(self._strategy, links, client) if self._strategy else None
+        surveys = Surveys(links, client)
+        listings = ExpectedListingReader(client, links, scoring, notices)
+        readers = (
+            ListingReader(client, links, scoring, notices),
+            HtmlReader(client, links, scoring, surveys, self._novelty, token),
+        )
+        self._handlers: dict[int, Handler] = {
+            Kind.PAGE: kinds.PageHandler(client, notices, surveys, readers, listings),
+            Kind.SITEMAP: kinds.SitemapHandler(client, notices, surveys, (listings, *readers)),
+            Kind.REQUEST: kinds.RequestHandler(client, notices, surveys, readers),
+            Kind.EXAMPLE: kinds.ExampleHandler(client, notices, surveys, readers, scoring, token),
+            Kind.ROBOTS: self._robots_handler(client, notices, links, self._robots),
+        }
+        self._scoring: Scoring | None = scoring
+        self._built_for: object = versioned, client.redis_generation

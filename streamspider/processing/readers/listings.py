@@ -1,0 +1,112 @@
+"""Reading a sitemap or a feed, a few hundred entries at a time."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+from streamspider.frontier.batch import MAX_OFFERS
+from streamspider.frontier.entries import Offer
+from streamspider.frontier.lease import Lease
+from streamspider.frontier.records import Record
+from streamspider.processing.client import FrontierClient
+from streamspider.processing.fetched import Fetched
+from streamspider.processing.links import Links
+from streamspider.processing.notices import Notices
+from streamspider.processing.revisits import finish_visit, validators_of
+from streamspider.processing.scoring import Scoring
+from streamspider.reasons import Reason
+from streamspider.rules import Rule
+from streamspider.web import sitemaps
+from streamspider.web.media import media_kind, sniff_html
+from streamspider.web.sitemaps import Listed, SitemapError
+
+MAX_INDEX_NESTING = 3
+
+
+@dataclass
+class ListingReader:
+    """Reads a body that shows itself to be a sitemap or a feed, where the pattern wants those."""
+
+    _client: FrontierClient
+    _links: Links
+    _scoring: Scoring | None
+    _notices: Notices
+    publishes: ClassVar[bool] = False
+
+    def wants(self, lease: Lease, content_type: str) -> bool:
+        return lease.rule.policy.sitemaps and media_kind(content_type) == "xml"
+
+    def accepts(self, lease: Lease, fetched: Fetched) -> bool:
+        """Feeds and sitemaps are often served as HTML."""
+        if not lease.rule.policy.sitemaps or (fetched.is_html and sniff_html(fetched.body)):
+            return False
+        return bool(fetched.body) and sitemaps.is_listing(fetched.body)
+
+    async def read(self, lease: Lease, fetched: Fetched) -> None:
+        found = 0
+        try:
+            for entries in _in_batches(
+                sitemaps.read(fetched.body, lease.url, fetched.content_type)
+            ):
+                if entries:
+                    found += len(entries)
+                    await self._client.offer(self._offers(lease, entries), lease, refetchable=True)
+                await asyncio.sleep(0)
+        except SitemapError as error:
+            if not found:
+                self._notices.seed_skipped(lease, f"it is no HTML page; {error}")
+                return finish_visit(
+                    lease, Reason.BINARY, lease.record, again=False, error=str(error)
+                )
+            self._notices.partly_read(lease, found, str(error))
+        validators = validators_of(fetched.headers)
+        return finish_visit(lease, Reason.SITEMAP, Record(), validators=validators, waste=-1)
+
+    def _offers(self, lease: Lease, entries: list[Listed]) -> list[Offer]:
+        nesting, offers = lease.payload.nesting + 1, []
+        pages: dict[str, int] = {}
+        for url, is_sitemap, modified in entries:
+            stamp = max(int((modified or 0) * 1000), 0)
+            if not is_sitemap:
+                pages[url] = stamp
+            elif nesting > MAX_INDEX_NESTING:
+                self._client.skip(lease, url, Reason.TRAP)
+            elif offer := self._links.sitemap_offer(lease, url, nesting=nesting, modified=stamp):
+                offers.append(offer)
+        if self._scoring:
+            scored, _ = self._scoring.offers(lease, [(url, "") for url in pages])
+            return offers + [o._replace(modified=pages[u]) for u, o in scored.items()]
+        for url, stamp in pages.items():
+            if isinstance(rule := self._links.screen(lease, url), Rule):
+                offers.append(self._links.link_offer(lease, url, rule, None, modified=stamp))
+        return offers
+
+
+class ExpectedListingReader(ListingReader):
+    """For a URL that was given or named as a listing: any text that is no page is tried."""
+
+    def wants(self, lease: Lease, content_type: str) -> bool:
+        return media_kind(content_type) != "other"
+
+    def accepts(self, lease: Lease, fetched: Fetched) -> bool:
+        body = fetched.body
+        return bool(body) and (not fetched.is_html or sitemaps.is_listing(body, or_text=True))
+
+
+def _in_batches(entries: Iterator[Listed | None]) -> Iterator[list[Listed]]:
+    """Empty at each of the reader's pauses, so that others can run. One ends before its error."""
+    batch: list[Listed] = []
+    try:
+        for entry in entries:
+            if not entry:
+                yield []
+                continue
+            batch.append(entry)
+            if len(batch) == MAX_OFFERS:
+                yield batch
+                batch = []
+    except SitemapError:
+        yield batch
+        raise
+    yield batch

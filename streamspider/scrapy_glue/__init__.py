@@ -1,0 +1,1 @@
+"""What joins a worker to Scrapy, for the generic spider and other projects' spiders alike."""

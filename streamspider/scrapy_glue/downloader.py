@@ -1,0 +1,108 @@
+"""Scrapy's downloader without its slots: the frontier has already decided when to send."""
+
+import asyncio
+from collections import Counter
+from typing import Self
+
+from scrapy import Request, Spider, signals
+from scrapy.core import downloader
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
+
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.permit import Abandoned
+from streamspider.scrapy_glue.adapter import Adapter
+from streamspider.scrapy_glue.cancellation import as_error
+from streamspider.scrapy_glue.context import Contexts, RequestContext, worker_opened
+
+
+class Downloader(downloader.Downloader):
+    """Runs the middlewares, and then the download handler, under the request's permit."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._statuses: Counter[int] = Counter()
+        self._failures = 0
+        crawler.signals.connect(self.worker_opened, worker_opened)
+
+    @classmethod
+    def of(cls, crawler: Crawler) -> Self:
+        assert isinstance(crawler.engine.downloader, cls)
+        return crawler.engine.downloader
+
+    def worker_opened(self, contexts: Contexts, adapter: Adapter, frontier: Frontier) -> None:
+        self._contexts, self._adapter, self._frontier = contexts, adapter, frontier
+
+    def close(self) -> None:
+        """The counts of `DownloaderStats`, which costs too much to run on each request."""
+        responses = self._statuses.total()
+        counts = {
+            "request_count": responses + self._failures,
+            "response_count": responses,
+            "exception_count": self._failures,
+            **{f"response_status_count/{status}": n for status, n in self._statuses.items()},
+        }
+        for name, count in counts.items():
+            if count and self.crawler.stats.get_value(f"downloader/{name}") is None:
+                self.crawler.stats.set_value(f"downloader/{name}", count)
+        super().close()
+
+    def needs_backout(self) -> bool:
+        """The worker claims only what it has room for, and requests that wait take none."""
+        return False
+
+    def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
+        """For `engine.download_async`: a request from outside the queue."""
+        self.active.add(request)
+        return deferred_from_coro(self._download_unqueued(request))
+
+    async def download(self, context: RequestContext) -> Response | Request:
+        request = context.request
+        self._contexts[request], context.url = context, self._adapter.url_of(request)
+        try:
+            return await self.middleware.download_async(self._send, request)
+        except asyncio.CancelledError as error:
+            raise as_error(error) from error
+        finally:
+            self.active.discard(request)
+            self._contexts.pop(request, None)
+            if context.permit:
+                context.permit.release()  # in case a middleware has skipped ours
+
+    async def _download_unqueued(self, request: Request) -> Response | Request:
+        versioned = self._frontier.versioned_rules
+        rule = versioned.rule_for(self._adapter.url_of(request) or request.url)
+        try:
+            return await self.download(RequestContext(request, versioned.rules, rule))
+        except Abandoned as error:
+            raise self._adapter.dropped(error) from None
+
+    async def _send(self, request: Request) -> Response:
+        context, send, spider = (
+            self._contexts[request],
+            self.signals.send_catch_log,
+            self.crawler.spider,
+        )
+        if not context.url:
+            return await self.handlers.download_request_async(request)
+        permit = context.permit
+        assert permit, "PermitMiddleware must not be turned off"
+        self._adapter.prepare(context)
+        send(signals.request_reached_downloader, request=request, spider=spider)
+        try:
+            with permit:
+                permit.use()
+                response = await self.handlers.download_request_async(request)
+        except Exception:
+            self._failures += 1
+            if permit.interrupted:
+                raise Abandoned from None  # Twisted turns a cancellation into an error of its own
+            raise
+        else:
+            self._statuses[response.status] += 1
+            send(signals.response_downloaded, response=response, request=request, spider=spider)
+            return response
+        finally:
+            send(signals.request_left_downloader, request=request, spider=spider)

@@ -1,0 +1,74 @@
+"""The download handler of the generic spider: Scrapy's requests, on StreamSpider's transport."""
+
+from functools import partial
+from ipaddress import IPv4Address, IPv6Address
+from time import monotonic
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.http import HtmlResponse, Response
+
+from streamspider.frontier.lease import Lease
+from streamspider.processing.handlers.base import Handler
+from streamspider.processing.processor import Processor
+from streamspider.rules import Rules
+from streamspider.scrapy_glue.context import Component, Contexts
+from streamspider.transports.base import Fetch, Transport
+from streamspider.web.http import Headers, Reply, header
+from streamspider.web.urls import host_of
+
+
+class HttpHandler(Component, BaseDownloadHandler):
+    """Makes a `Fetch` of the request, its rule and its kind, and a `Response` of the reply."""
+
+    def worker_opened(self, contexts: Contexts, processor: Processor, transport: Transport) -> None:
+        self._contexts, self._processor, self._transport = contexts, processor, transport
+
+    async def download_request(self, request: Request) -> Response:
+        context = self._contexts[request]
+        policy, lease, permit = context.rule.policy, context.lease, context.permit
+        fetch = Fetch(
+            request.url,
+            [(name, value) for name, values in dict.items(request.headers) for value in values],
+            request.method,
+            request.body,
+            timeout=policy.timeout,
+            max_size=policy.max_size,
+            verify_tls=policy.verify_tls,
+            legacy_tls=policy.legacy_tls,
+            proxy=request.meta.get("proxy"),
+            may_connect=partial(_may_connect, context.rules, request.url),
+            before_send=permit.use if permit else None,
+        )
+        if lease:
+            handler = self._processor.handler_for(lease)
+            fetch.max_size, fetch.truncate = handler.size_limit(lease), handler.truncates
+            fetch.wants_body = partial(_wants_body, handler, lease, bool(context.proxy))
+        started = monotonic()
+        reply = context.reply = await self._transport.fetch(fetch)
+        request.meta["download_latency"] = monotonic() - started
+        return _response(request, reply)
+
+
+def _wants_body(
+    handler: Handler, lease: Lease, is_proxied: bool, status: int, headers: Headers
+) -> bool:
+    if 200 <= status < 300:
+        return handler.wants_body(lease, header(headers, b"Content-Type"))
+    return is_proxied and status >= 400  # a ban policy may want to read the page
+
+
+def _may_connect(rules: Rules, url: str, address: IPv4Address | IPv6Address) -> bool:
+    host = host_of(url)
+    return rules.may_connect(host, address) or host in map(host_of, rules.focus.examples)
+
+
+def _response(request: Request, reply: Reply) -> Response:
+    is_html = b"html" in reply.headers.get(b"Content-Type", [b""])[-1].lower()
+    response = (HtmlResponse if is_html else Response)(
+        request.url, status=reply.status, body=reply.body, protocol=reply.http_version
+    )
+    # They are in Scrapy's form already. The body's coding has been undone.
+    dict.update(response.headers, reply.headers)
+    dict.pop(response.headers, b"Content-Encoding", None)
+    return response

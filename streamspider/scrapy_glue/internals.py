@@ -1,0 +1,240 @@
+"""Every use of Scrapy's private parts. They are checked at start-up, so a rename is a clear error.
+
+Replacing a method that no longer exists would not fail: Scrapy would go its own way, and no lease
+would ever end.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
+from operator import attrgetter
+from types import SimpleNamespace
+from typing import Any
+
+import scrapy
+from scrapy import Item, Request, signals
+from scrapy.core.scraper import Slot
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+from scrapy.http import Response
+from scrapy.http.cookies import CookieJar
+from scrapy.utils.asyncgen import as_async_generator
+from twisted.python.failure import Failure
+
+from streamspider.errors import InputError
+from streamspider.scrapy_glue.cancellation import as_error, as_failure, with_errors
+
+PRIVATE_PARTS = (
+    "engine._slot.add_request",
+    "engine._slot.remove_request",
+    "engine._slot.nextcall.schedule",
+    "engine._start",
+    "engine._start_request_processing",
+    "engine._start_scheduled_request",
+    "engine.downloader.handlers._get_handler",
+    "engine.downloader.middleware.methods",
+    "engine.scraper._check_if_closing",
+    "engine.scraper._process_spidermw_output_async",
+    "engine.scraper._scrape",
+    "engine.scraper.call_spider_async",
+    "engine.scraper.handle_spider_error",
+    "engine.scraper.handle_spider_output_async",
+    "Slot.add_response_request",
+    "Slot.next_response_request_deferred",
+    "Slot.finish_response",
+    "CookieJar._cookies",
+    "Item._values",
+)
+_HANDLERS = "scrapy.core.downloader.handlers."
+_NEVER_RESEND = ("base", "_base_http", "_base_streaming", "_httpx", "http2")
+_RESEND_SWITCHES = {"_pool": "retryAutomatically", "_session": "_retry_connection"}
+
+
+class Engine:
+    """Scrapy's engine, with the hooks that it lacks."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
+        self._engine: Any = crawler.engine
+        self._scraper: Any = self._engine.scraper
+
+    def check(self) -> None:
+        """Raises an `InputError` if this Scrapy lacks a part. Call it while the spider opens."""
+        roots = SimpleNamespace(engine=self._engine, Slot=Slot, CookieJar=CookieJar, Item=Item())
+        for part in PRIVATE_PARTS:
+            try:
+                attrgetter(part)(roots)
+            except AttributeError:
+                raise _lacking(part) from None
+
+    def forbid_resending(self) -> None:
+        """Twisted and aiohttp send a request again, past every limit, if its connection closes."""
+        for scheme in ("http", "https"):
+            handler = self._engine.downloader.handlers._get_handler(scheme)
+            modules = {kind.__module__ for kind in type(handler).__mro__}
+            may_resend = any(
+                name.startswith(_HANDLERS) and name.removeprefix(_HANDLERS) not in _NEVER_RESEND
+                for name in modules
+            )
+            for client, switch in _RESEND_SWITCHES.items():
+                if hasattr(getattr(handler, client, None), switch):
+                    setattr(getattr(handler, client), switch, False)
+                    may_resend = False
+            if may_resend:
+                raise _lacking(f"a way to keep {type(handler).__name__} from resending requests")
+
+    def wake(self) -> None:
+        """Have the engine ask the scheduler now, and not at its next five-second tick."""
+        if self._engine.running and self._engine._slot:
+            self._engine._slot.nextcall.schedule()
+
+    def when_running(self, callback: Callable[[], None]) -> None:
+        """`callback` is called once everything has opened. No signal comes that late."""
+        begin = self._engine._start_request_processing
+
+        def tell_and_begin() -> Any:
+            callback()
+            return begin()
+
+        self._engine._start_request_processing = tell_and_begin
+
+    def after_pausing(self, changed: Callable[[], None]) -> None:
+        """`changed` is called after `engine.pause()` and `engine.unpause()`."""
+
+        def and_tell(method: Callable[[], None]) -> None:
+            method()
+            changed()
+
+        for name in ("pause", "unpause"):
+            setattr(self._engine, name, partial(and_tell, getattr(self._engine, name)))
+
+    def around_closing(self, begins: Callable[[], None], failed: Callable[[], bool]) -> None:
+        """`begins` is called before the engine waits for open requests.
+
+        If `failed()` is true afterwards, `scrapy crawl` exits with status 1.
+        """
+        close = self._engine.close_spider_async
+
+        async def close_and_tell(*, reason: str = "cancelled") -> None:
+            begins()
+            await close(reason=reason)
+            if failed():
+                # This is the one sign of failure, short of a traceback, that the command looks for.
+                self.crawler.spider = None
+
+        self._engine.close_spider_async = close_and_tell
+
+    def around_start(self, wrap: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:
+        """Filter the output of `start()`, after the spider middlewares."""
+        self._engine._start = wrap(self._engine._start)
+
+    def put_before(self, middleware: Any, neighbour: Any) -> None:
+        """Add a downloader middleware on the engine's side of another, whatever its number."""
+        for name, offset in (("process_request", 0), ("process_response", 1)):
+            methods = self._engine.downloader.middleware.methods[name]
+            place = methods.index(getattr(middleware, name)) + offset
+            methods.insert(place, getattr(neighbour, name))
+
+    def run_requests_with(
+        self, start: Callable[[Request], None], cut_short: Callable[[], None]
+    ) -> None:
+        """Give each scheduled request to `start`, in place of the engine's chain of Deferreds.
+
+        `cut_short` is told of a `CloseSpider`, the one exception for which no signal is sent.
+        """
+        scraper, handle_error = self._scraper, self._scraper.handle_spider_error
+
+        def start_next() -> bool:
+            if request := self._engine.scheduler.next_request():
+                start(request)
+            else:
+                self.crawler.signals.send_catch_log(signals.scheduler_empty)
+            return request is not None
+
+        def spider_raised(failure: Failure, *arguments: Any) -> None:
+            if isinstance(failure.value, CloseSpider):
+                cut_short()
+            handle_error(failure, *arguments)
+
+        self._engine._start_scheduled_request = start_next
+        scraper.handle_spider_error = spider_raised
+        if self.crawler.settings.getint("CONCURRENT_ITEMS") == 1:
+            scraper.handle_spider_output_async = self._output_in_turn
+            return
+        scraper.handle_spider_output_async = partial(_output, scraper.handle_spider_output_async)
+        if process := getattr(scraper.itemproc, "process_item_async", None):  # an old one has none
+            scraper.itemproc.process_item_async = partial(_process_item, process)
+
+    def begin(self, request: Request) -> None:
+        """The engine is not idle, and does not close, until `end` is called."""
+        self._engine._slot.add_request(request)
+        self._engine.downloader.active.add(request)
+
+    def end(self, request: Request) -> None:
+        self._engine._slot.nextcall.schedule()
+        self._engine._slot.remove_request(request)
+
+    async def scrape(self, result: Response | Failure, request: Request) -> None:
+        """Run the callback, and return when all its items have left the pipelines."""
+        scraper = self._scraper
+        scraper.slot.add_response_request(result, request)
+        scraper.slot.next_response_request_deferred()
+        try:
+            if isinstance(result, Response) and not scraper.spidermw.middlewares:
+                await self._call_back(result, request)
+            else:
+                await scraper._scrape(result, request)
+        except asyncio.CancelledError as error:
+            scraper.handle_spider_error(as_failure(as_error(error)), request, result)
+        finally:
+            scraper.slot.finish_response(result, request)
+            scraper._check_if_closing()
+
+    async def _call_back(self, response: Response, request: Request) -> None:
+        """With no spider middleware, a callback's output needs none of their wrapping."""
+        try:
+            output = await self._scraper.call_spider_async(response, request)
+        except Exception as error:
+            self._scraper.handle_spider_error(as_failure(error), request, response)
+        else:
+            await self._scraper.handle_spider_output_async(output, request, response)
+
+    async def _output_in_turn(self, result: Any, request: Request, response: Any) -> None:
+        """With one item at a time, a callback's output needs no queue and no tasks."""
+        try:
+            async for output in as_async_generator(result):
+                await self._scraper._process_spidermw_output_async(output, response)
+        except Exception as error:
+            self._scraper.handle_spider_error(as_failure(error), request, response)
+
+
+def cookies_under(jar: Any, domain: str) -> Iterable[Any]:
+    """The cookies that a jar has filed under exactly this domain."""
+    return (each for named in jar._cookies.get(domain, {}).values() for each in named.values())
+
+
+def fill_item(item: Item, fields: dict[str, Any]) -> None:
+    """Set fields whether or not they are declared: some classes declare them as they are set."""
+    item._values.update(fields)
+
+
+def has_proxy_from_environment(request: Request) -> bool:
+    return bool(request.meta.get("_scheme_proxy"))
+
+
+def _lacking(part: str) -> InputError:
+    return InputError(
+        f"StreamSpider cannot run on this Scrapy ({scrapy.__version__}), which lacks {part}. "
+        "Install the version of Scrapy that StreamSpider requires, or upgrade StreamSpider."
+    )
+
+
+async def _output(handle: Callable[..., Awaitable[None]], result: Any, *arguments: Any) -> None:
+    await handle(with_errors(result) if isinstance(result, AsyncIterator) else result, *arguments)
+
+
+async def _process_item(process: Callable[[Any], Awaitable[Any]], item: Any) -> Any:
+    try:
+        return await process(item)
+    except asyncio.CancelledError as error:
+        raise as_error(error) from error

@@ -1,0 +1,90 @@
+"""From Scrapy's responses and exceptions to what processing takes."""
+
+import time
+from asyncio import CancelledError
+
+from scrapy import exceptions
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from twisted.internet.error import ConnectError
+
+from streamspider.frontier.entries import Health
+from streamspider.frontier.permit import Abandoned
+from streamspider.processing.fetched import Fetched
+from streamspider.processing.messages import Message
+from streamspider.processing.processor import Processor
+from streamspider.reasons import Reason
+from streamspider.scrapy_glue.context import LeasedContext
+from streamspider.transports.base import Fault, FetchError
+
+_FAULTS = {
+    exceptions.CannotResolveHostError: Fault.DNS,
+    exceptions.DownloadConnectionRefusedError: Fault.CONNECT,
+    exceptions.DownloadTimeoutError: Fault.TIMEOUT,
+    exceptions.DownloadFailedError: Fault.CUT_OFF,
+    exceptions.ResponseDataLossError: Fault.PROTOCOL,
+    ConnectError: Fault.CONNECT,
+    ConnectionError: Fault.CONNECT,
+}
+# By name, as importing them would load Twisted's and aiohttp's clients.
+_TUNNEL_ERROR = "TunnelError"
+_FIRST_HOP_ERRORS = ("ConnectionRefusedError", "ClientProxyConnectionError")
+
+
+class Refused(IgnoreRequest):
+    """A middleware turned the request down, for a reason that has a name."""
+
+    def __init__(self, reason: Reason, message: str = "") -> None:
+        super().__init__(message or reason.meaning)
+        self.reason = reason
+
+
+def describe(error: BaseException) -> str:
+    return str(error) or type(error).__name__
+
+
+def fault_of(error: BaseException, is_proxied: bool = False) -> Fault | None:
+    """Classify an error of our transports or of Scrapy's handlers. None if it is of neither."""
+    if isinstance(error, FetchError):
+        return error.fault
+    if type(error).__name__ == _TUNNEL_ERROR:
+        return Fault.TUNNEL
+    fault = next((fault for kind, fault in _FAULTS.items() if isinstance(error, kind)), None)
+    if is_proxied and fault in (Fault.DNS, Fault.CONNECT):
+        # Scrapy reports a failed handshake with the site, inside a tunnel, as a refusal too.
+        is_first_hop = fault is Fault.DNS or type(error.__cause__).__name__ in _FIRST_HOP_ERRORS
+        return Fault.PROXY if is_first_hop else Fault.TUNNEL
+    return fault
+
+
+async def process(
+    processor: Processor, context: LeasedContext, result: Response | BaseException
+) -> Message | None:
+    """Have the lease's handler give it its outcome. Returns the message, if there is one."""
+    lease, release = context.lease, context.permit.released
+    handler, health = processor.handler_for(lease), release.health if release else Health.UNSENT
+    try:
+        with lease:
+            if isinstance(result, Response):
+                ended = context.ended or time.time_ns() // 1_000_000
+                parts = result.status, dict.copy(result.headers), result.body
+                return await handler.read(lease, Fetched(*parts, ended, health, context.proxy))
+            if isinstance(result, IgnoreRequest):
+                await handler.reject(lease, getattr(result, "reason", Reason.IGNORED))
+            elif (fault := fault_of(result)) in (Fault.STALE, Fault.LOCAL):
+                lease.hand_back()  # neither the site's fault nor the URL's
+            else:
+                await handler.read_error(lease, fault, describe(result), health)
+    except Abandoned:
+        lease.hand_back()
+    except (KeyboardInterrupt, SystemExit, GeneratorExit, CancelledError, Exception):
+        raise
+    except BaseException as panic:
+        # A native parser's panic would get past Scrapy, and the request would never end.
+        raise RuntimeError(f"parser failure: {panic!r}") from panic
+    return None
+
+
+def must_go_back(context: LeasedContext, result: object) -> bool:
+    """Whether the download says nothing of the URL, so that the spider is not to hear of it."""
+    return context.proxy_failed or isinstance(getattr(result, "value", result), Abandoned)

@@ -1,0 +1,234 @@
+"""A worker's one client of the frontier. It sends each piece of news down the right lane."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import msgpack
+
+from streamspider.frontier.batch import MAX_OFFERS, Refetch
+from streamspider.frontier.connection import Outage
+from streamspider.frontier.entries import (
+    Answer,
+    Flag,
+    Mode,
+    Offer,
+    RobotsReport,
+    domain_of,
+    fingerprint_of,
+    shard_of,
+)
+from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.lease import Lease
+from streamspider.frontier.offers import make_offer
+from streamspider.frontier.permit import Abandoned, Permit
+from streamspider.frontier.versioned_rules import VersionedRules
+from streamspider.processing.client import FrontierClient, OnAnswer
+from streamspider.processing.notices import Notices
+from streamspider.reasons import Reason
+from streamspider.web.urls import resolve
+from streamspider.worker.lane import Lane
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+OUTAGE_PAUSE = 0.25
+_FULL_PAUSE = 1.0
+_SHORTEST_PERMIT_PAUSE, _LONGEST_PERMIT_PAUSE = 0.01, 0.2
+# `why` can tell the other reasons by running the rules.
+_REMEMBERED = (Reason.DEPTH, Reason.OFF_TOPIC, Reason.NOFOLLOW)
+
+
+@dataclass(slots=True)
+class _PendingOffers:
+    """One call's offers, which travel in parts."""
+
+    lease: Lease | None
+    source: bytes  # the page to fetch again if there is no room for them
+    on_answer: OnAnswer | None
+    stored: asyncio.Future[None]
+    parts_left: int
+
+
+class BatchingClient(FrontierClient):
+    """Most calls return at once, and travel with their lane's next batch, through any outage."""
+
+    def __init__(self, frontier: Frontier, lanes: Sequence[Lane], notices: Notices) -> None:
+        self._frontier, self._catalog = frontier, frontier.catalog
+        self._lanes, self._notices = lanes, notices
+        self._cut_off: set[object] = set()
+        self._is_abandoning = False
+        self.redis_generation = 1
+        self.awaiting_memory = 0  # how many groups of offers wait for room in Redis
+
+    @property
+    def versioned_rules(self) -> VersionedRules:
+        return self._frontier.versioned_rules
+
+    def offer(
+        self,
+        offers: Sequence[Offer],
+        lease: Lease | None = None,
+        on_answer: OnAnswer | None = None,
+        *,
+        refetchable: bool = False,
+    ) -> asyncio.Future[None]:
+        groups: defaultdict[Lane, list[Offer]] = defaultdict(list)
+        for offer in offers:
+            groups[self._lane_of(offer.fingerprint[0])].append(offer)
+        parts = [
+            (lane, group[start : start + MAX_OFFERS])
+            for lane, group in groups.items()
+            for start in range(0, len(group), MAX_OFFERS)
+        ]
+        source = _source_of(lease) if lease and refetchable else b""
+        stored = asyncio.get_running_loop().create_future()
+        pending = _PendingOffers(lease, source, on_answer, stored, len(parts))
+        for lane, part in parts:
+            if lease:
+                lease.retain()
+            self._send(pending, lane, part)
+        if not parts:
+            stored.set_result(None)
+        return stored
+
+    def skip(self, lease: Lease | None, url: str | None, reason: Reason, amount: int = 1) -> None:
+        self.count(lease, reason, amount)
+        if url and reason is Reason.TRAP:
+            self._notices.trap_in_url(url)
+        elif url and reason in _REMEMBERED:
+            fingerprint = fingerprint_of(url, domain_of(url))
+            self._lane_of(fingerprint[0]).pending.batch.skips.append((fingerprint, reason))
+
+    def count(self, lease: Lease | None, name: Reason | str, amount: int = 1) -> None:
+        counts = self._lane_of(lease.fingerprint[0] if lease else 0).pending.batch.counts
+        counts[name] = counts.get(name, 0) + amount
+
+    def report_robots(self, lease: Lease, report: RobotsReport) -> None:
+        pending = self._lane_of(shard_of(report.domain)).pending
+        pending.batch.robots.append(report)
+        lease.retain()
+        pending.on_stored.append(lease.release)
+
+    def first_url(self, digest: bytes, url: str) -> asyncio.Future[str]:
+        owner: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        pending = self._lane_of(digest[0]).pending
+        pending.batch.contents.append((digest, url))
+        pending.on_owner.append(lambda found: None if owner.done() else owner.set_result(found))
+        return owner
+
+    def disown(self, lease: Lease) -> None:
+        if lease.record.is_page:
+            digest = lease.record.digest
+            self._lane_of(digest[0]).pending.batch.disowned.append((digest, lease.url))
+
+    async def examples(self) -> dict[str, dict[str, float]]:
+        return await self._catalog.examples()
+
+    async def store_example(self, url: str, summary: dict[str, float]) -> None:
+        await self.persist(partial(self._catalog.store_example, url, summary))
+
+    def mark_alone(self, lease: Lease, on_stored: Callable[[], None]) -> None:
+        """Tell Redis that the worker holds no other URL, so that a crash now counts against it."""
+        pending = self._lane_of(lease.fingerprint[0]).pending
+        pending.batch.alone.append(lease.claim.token)
+        pending.on_stored.append(on_stored)
+
+    def refetch(self, lane: Lane, refetch: Refetch) -> None:
+        """Queue a page again, only for its links, which there is now room for."""
+        versioned, (url, number, depth, kind) = (
+            self.versioned_rules,
+            msgpack.unpackb(refetch.source),
+        )
+        rule = versioned.rule_numbered(number) or versioned.rules.default
+        flags = Flag.UNTRACKED | Flag.RELINK
+        offer = make_offer(versioned, url, rule, depth, kind=kind, flags=flags, mode=Mode.ESSENTIAL)
+        self.offer([offer], on_answer=lambda *_: lane.pending.batch.refetched.append(refetch))
+
+    async def await_permit(self, url: str, before_pause: Callable[[], None]) -> Permit | Reason:
+        """For a request that has no permit from a claim. A reason says that waiting is hopeless."""
+        if not (resolved := resolve(url)):
+            return Reason.NOT_HTTP
+        lane, pause = self._lane_of(shard_of(domain_of(resolved))), _SHORTEST_PERMIT_PAUSE
+        while not self._is_abandoning:
+            with suppress(Outage):
+                answer = await lane.ask_permit(self.versioned_rules, resolved)
+                if isinstance(answer, Permit) or answer is Reason.PARKED:
+                    return answer
+            before_pause()
+            await asyncio.sleep(pause)
+            pause = min(1.5 * pause, _LONGEST_PERMIT_PAUSE)
+        raise Abandoned
+
+    async def persist(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Make a call of Redis, and again through any outage, until the worker gives up."""
+        while not self._is_abandoning:
+            with suppress(Outage):
+                return await call()
+            await asyncio.sleep(OUTAGE_PAUSE)
+        raise Abandoned
+
+    def abandon(self) -> None:
+        """Whoever waits for Redis, now or later, gets `Abandoned`."""
+        self._is_abandoning = True
+
+    def note_outage(self, caller: object, outage: Outage) -> None:
+        if not self._cut_off:
+            logger.warning("%s. Waiting for it; nothing is lost.", str(outage).rstrip("."))
+        if caller not in self._cut_off:
+            self._cut_off.add(caller)
+            self.begin_generation()
+
+    def note_contact(self, caller: object) -> None:
+        if caller in self._cut_off:
+            self._cut_off.remove(caller)
+            if not self._cut_off:
+                logger.info("Redis is back; carrying on.")
+
+    def begin_generation(self) -> None:
+        """Stop relying on what Redis has confirmed: a crash may have lost its last writes."""
+        self.redis_generation += 1
+        for lane in self._lanes:
+            lane.schedule_reconcile()
+
+    def _lane_of(self, shard: int) -> Lane:
+        """The first byte of a fingerprint, or of a digest, is its shard."""
+        return self._lanes[shard % len(self._lanes)]
+
+    def _send(self, pending: _PendingOffers, lane: Lane, part: list[Offer]) -> None:
+        lane.offer(part, pending.source, partial(self._answered, pending, lane, part))
+
+    def _send_again(self, pending: _PendingOffers, lane: Lane, part: list[Offer]) -> None:
+        self.awaiting_memory -= 1
+        self._send(pending, lane, part)
+
+    def _answered(
+        self, pending: _PendingOffers, lane: Lane, part: list[Offer], answers: list[Answer]
+    ) -> None:
+        refused = []
+        for offer, answer in zip(part, answers, strict=True):
+            if answer.reason == Reason.MEMORY and not pending.source:
+                refused.append(offer)
+            elif pending.on_answer:
+                pending.on_answer(offer, answer)
+        if refused:
+            self.awaiting_memory += 1
+            loop = asyncio.get_running_loop()
+            loop.call_later(_FULL_PAUSE, self._send_again, pending, lane, refused)
+            return
+        pending.parts_left -= 1
+        if not pending.parts_left and not pending.stored.done():
+            pending.stored.set_result(None)
+        if lease := pending.lease:
+            lease.linked_in = lease.linked_in or self.redis_generation
+            lease.release()
+
+
+def _source_of(lease: Lease) -> bytes:
+    entry = lease.entry
+    return msgpack.packb((lease.url, entry.rule, entry.depth, entry.kind))
