@@ -1,7 +1,7 @@
 """Reading a user's text file, however it was saved, from the disk or from a zipped package."""
 
-import codecs
 import io
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +11,8 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import IO
 
+from frostwork.encoding import autodetect_encoding
+
 from streamspider.errors import InputError
 from streamspider.rules.error_text import printable, quoted, suggestion
 from streamspider.rules.values import trimmed
@@ -18,13 +20,6 @@ from streamspider.rules.values import trimmed
 LONGEST_LINE = 1_000_000
 COMMENT_STARTS = ("#", "```")
 _SAMPLE_BYTES = 1 << 16
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip file. Save it as CSV or plain text",
     b"\xd0\xcf\x11\xe0": "an Office file. Save it as CSV or plain text",
@@ -44,6 +39,8 @@ def is_file(location: Traversable) -> bool:
 
 @dataclass
 class TextFile:
+    """A user's crawl file or list. It is read a line at a time, since a list may be huge."""
+
     location: Traversable
     label: str
     """The name that messages use."""
@@ -90,16 +87,16 @@ class TextFile:
         return _guess_encoding(sample)
 
     def _encoding_by_start(self, start: bytes) -> str | None:
-        for mark, encoding in _BYTE_ORDER_MARKS.items():
-            if start.startswith(mark):
-                return encoding
+        # Unlike the web's readers it knows UTF-32. With no byte order mark it sees only 4 bytes.
+        if (form := json.detect_encoding(start)) in ("utf-8-sig", "utf-16", "utf-32"):
+            return form
         for magic, kind in _NOT_TEXT.items():
             if start.startswith(magic):
                 raise InputError(f"{self.label} is {kind}.")
-        even, odd = start[::2].count(0), start[1::2].count(0)
-        if abs(even - odd) > len(start) / 8:
+        even, odd = (start.rstrip(b"\0")[first::2].count(0) for first in (0, 1))
+        if min(even, odd) < len(start) / 8 < abs(even - odd):
             return "utf-16-be" if even > odd else "utf-16-le"
-        if start.rstrip(b"\0").count(0) > 1 + len(start) / 1000:
+        if even + odd > 1 + len(start) / 1000:
             raise InputError(f"{self.label} is not a text file. Save it as UTF-8 text.")
         return None
 
@@ -126,15 +123,15 @@ class TextFile:
 
 
 def _guess_encoding(sample: bytes) -> str:
-    """Guess from the lines that are not ASCII. A few damaged lines leave UTF-8 as it is."""
+    """Guess from the lines that are not ASCII, with the detector that web pages get.
+
+    Alone, it gives UTF-8 up at one damaged line, and misreads one in six single words in GBK.
+    """
     text = sample.decode("utf-8", "replace")
     if 3 * text.count("\ufffd") <= sum(not letter.isascii() for letter in text):
         return "utf-8"
-    # Detection needs more text than most lists have, and common Chinese is a strict test.
-    with suppress(UnicodeDecodeError):
+    with suppress(UnicodeDecodeError):  # Common Chinese, which is a stricter test than GBK.
         sample.decode("gb2312")
         return "gb18030"
-    from chardetng_py import detect
-
-    name = detect(sample).lower()
+    name = autodetect_encoding(sample).lower()
     return _PYTHON_CODECS.get(name, name)
