@@ -4,7 +4,7 @@ import hmac
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from ipaddress import ip_address
 
 from aiohttp import web
 
@@ -17,12 +17,6 @@ _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::[0-9]{1,5})?")
 def _host_of(authority: str) -> str | None:
     match = _AUTHORITY.fullmatch(authority.lower())
     return (match[1] or match[2]).removesuffix(".") if match else None
-
-
-def _address(host: str) -> IPv4Address | IPv6Address | None:
-    with suppress(ValueError):
-        return ip_address(host)
-    return None
 
 
 def parse_hosts(text: str) -> list[str]:
@@ -65,8 +59,8 @@ class Guard:
             return host is not None
         # A stranger's page gets here by pointing a public name at this machine. It cannot do so
         # with an address, or with a name that has no dot, such as a Compose service's.
-        if address := _address(host):
-            return address.is_loopback or bool(self._token)
+        with suppress(ValueError):
+            return ip_address(host).is_loopback or bool(self._token)
         return bool(self._token) and "." not in host
 
     def _is_authorized(self, request: web.Request) -> bool:

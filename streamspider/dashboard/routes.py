@@ -5,7 +5,6 @@ from pathlib import PurePath
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 
 from streamspider.dashboard.calls import Calls
@@ -48,11 +47,10 @@ def make_application(monitor: Monitor, guard: Guard) -> web.Application:
 
     async def metrics(request: web.Request) -> web.Response:
         await monitor.has_looked.wait()
-        registry = CollectorRegistry()
         status = None if monitor.problem else monitor.status
-        registry.register(StatusCollector(monitor.name or "", status))
+        collector = StatusCollector(monitor.name or "", status)
         encode, kind = choose_encoder(request.headers.get("Accept", ""))
-        return web.Response(body=encode(registry), headers={"Content-Type": kind})
+        return web.Response(body=encode(collector), headers={"Content-Type": kind})
 
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:

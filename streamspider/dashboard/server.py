@@ -17,7 +17,18 @@ from streamspider.errors import InputError
 from streamspider.servers.deployment import Deployment
 
 
-def run(deployment: Deployment, name: str | None, host: str, port: int, token: str | None) -> None:
+def serve(
+    deployment: Deployment,
+    name: str | None,
+    host: str = "127.0.0.1",
+    port: int = 8780,
+    token: str | None = None,
+) -> None:
+    """Print the dashboard's URL, and serve until SIGINT or SIGTERM. Port 0 picks a free one.
+
+    It serves while Redis or the crawl is absent, and says so on the page. Raises InputError if
+    the address cannot be used, or is not loopback and there is no token.
+    """
     host, token = host.strip().strip("[]"), (token or "").strip() or None
     names = [host, *parse_hosts(os.environ.get(HOSTS_VARIABLE, ""))]
     guard = Guard(token, [*names, socket.gethostname()] if token else names)
