@@ -5,23 +5,10 @@ from streamspider.control.results import (
     Added,
     Applied,
     FailedUrl,
-    ProxyStatus,
     Rejection,
     SiteStatus,
     Status,
     Why,
-    WorkerStatus,
 )
 
-__all__ = [
-    "Added",
-    "Applied",
-    "Control",
-    "FailedUrl",
-    "ProxyStatus",
-    "Rejection",
-    "SiteStatus",
-    "Status",
-    "Why",
-    "WorkerStatus",
-]
+__all__ = ["Added", "Applied", "Control", "FailedUrl", "Rejection", "SiteStatus", "Status", "Why"]

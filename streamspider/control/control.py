@@ -68,15 +68,15 @@ class Control:
         dry_run: bool = False,
     ) -> Applied:
         """Create or change the crawl that the file names, or `name`, and queue its seeds."""
-        from streamspider.control import applying
+        from streamspider.control.applying import apply_plan, read_plan, rehearse_plan
 
-        plan = await applying.read_plan(file, name)
+        plan = await read_plan(file, name)
         if dry_run and not has_storage(deployment):
-            return await applying.rehearse_plan(None, plan)
+            return await rehearse_plan(None, plan)
         async with deployment.redis() as redis:
             if dry_run:
-                return await applying.rehearse_plan(redis.connection, plan)
-            return await applying.apply_plan(redis.connection, plan, deployment.partitions)
+                return await rehearse_plan(redis.connection, plan)
+            return await apply_plan(redis.connection, plan, deployment.partitions)
 
     async def frontier(self) -> Frontier:
         """Under the current rules. A private server that has died is started again."""
@@ -167,9 +167,9 @@ class Control:
         ]
 
     async def retry_failed(self) -> Added:
-        from streamspider.control import adding
+        from streamspider.control.adding import retry_failures
 
-        return await adding.retry_failures(await self.frontier())
+        return await retry_failures(await self.frontier())
 
     async def wait(self, timeout: Duration | None = None) -> bool:
         """Wait until nothing is left to fetch now, through any outage. False if time ran out."""
@@ -207,10 +207,10 @@ class Control:
     async def _add(
         self, urls: Iterable[str], warnings: Iterable[str], options: dict[str, Any]
     ) -> Added:
-        from streamspider.control import adding
+        from streamspider.control.adding import admit_hosts, offer_urls
 
-        frontier = await adding.admit_hosts(await self.frontier(), urls)
-        return await adding.offer_urls(frontier, urls, partial(seed_offer, **options), warnings)
+        frontier = await admit_hosts(await self.frontier(), urls)
+        return await offer_urls(frontier, urls, partial(seed_offer, **options), warnings)
 
     async def _site(self, domain: str) -> SiteStatus:
         return site_status((await describe_domains(self._frontier, [domain]))[0])
