@@ -34,8 +34,7 @@ def _crawl_keys(rules: Rules) -> dict[str, Any]:
 
 
 def describe_rules(rules: Rules) -> dict[str, Any]:
-    """The rules as JSON values."""
-    """The crawl's keys, every key of `defaults`, and each pattern with the keys that it sets."""
+    """As JSON values: the crawl's keys, all of `defaults`, and each pattern with its own keys."""
     return _crawl_keys(rules) | {
         "digest": digest_of(rules),
         "whitelists_seed_hosts": rules.whitelists_seed_hosts,

@@ -82,9 +82,6 @@ class HostSet:
     def __iter__(self) -> Iterator[int]:
         return iter(self._hashes)
 
-    def __len__(self) -> int:
-        return len(self._hashes)
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, HostSet) and self._hashes == other._hashes
 

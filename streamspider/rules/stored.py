@@ -28,7 +28,7 @@ def crawl_values(rules: Rules) -> dict[str, Any]:
         "lease": rules.lease,
         "allow_networks": sorted(map(str, rules.allow_networks)),
         "outputs": None if rules.outputs is None else list(rules.outputs),
-        "focus": orjson.loads(orjson.dumps(asdict(rules.focus))),
+        "focus": orjson.loads(orjson.dumps(rules.focus)),
         "seed_count": rules.seed_count,
         "unrestricted": rules.unrestricted,
     }

@@ -1,21 +1,16 @@
 """One topic: best first, by how well a link's text, its URL and its page match the focus."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from streamspider.errors import InputError
+from streamspider.rules import Focus
 from streamspider.strategies.base import Link, Page, Scores, Strategy
 from streamspider.strategies.terms import folded, is_unspaced, terms
-
-if TYPE_CHECKING:
-    from streamspider.rules import Focus
 
 #: A path is given up at this many off-topic pages in a row.
 OFF_TOPIC_PAGES = 4

@@ -51,13 +51,6 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return list(map(unquoted, row))
 
 
-def _content_lines(file: TextFile) -> Iterator[tuple[int, str]]:
-    """As `TextFile.entries`, but untrimmed, since a leading tab is an empty cell."""
-    for number, line in enumerate(file.lines(), 1):
-        if (text := trimmed(line)) and not text.startswith(COMMENT_STARTS):
-            yield number, line
-
-
 def _as_table(sample: list[tuple[int, str]], delimiter: str) -> tuple[int, _Table] | None:
     """The sample read with `delimiter`, and how well it fits. None if it is no such table."""
     rows = [(number, _cells(line, delimiter)) for number, line in sample]
@@ -107,7 +100,8 @@ def _find_table(sample: list[tuple[int, str]]) -> _Table | None:
 
 def written_urls(file: TextFile, report: Report) -> Iterator[tuple[int, str]]:
     """Stream each URL as written, with its line's number. Doubtful lines go to `report`."""
-    sample = [(n, line[:10_000]) for n, line in islice(_content_lines(file), _SAMPLE_LINES)]
+    # Untrimmed, since a leading tab is an empty cell.
+    sample = [(n, line[:10_000]) for n, line in islice(file.entries(trim=False), _SAMPLE_LINES)]
     if sample and _ARRAY_START.match(trimmed(sample[0][1])):
         return _array_items(file, report)
     if table := _find_table(sample):

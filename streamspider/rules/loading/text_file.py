@@ -112,11 +112,11 @@ class TextFile:
                     )
                 yield line
 
-    def entries(self) -> Iterator[tuple[int, str]]:
-        """Number and trim the lines that are neither blank nor comments."""
+    def entries(self, *, trim: bool = True) -> Iterator[tuple[int, str]]:
+        """Number the lines that are neither blank nor comments."""
         for number, line in enumerate(self.lines(), 1):
             if (text := trimmed(line)) and not text.startswith(COMMENT_STARTS):
-                yield number, text
+                yield number, text if trim else line
 
     def place(self, line: int | None) -> str:
         return f"{self.label}, line {line}" if line else self.label
