@@ -26,6 +26,8 @@ FAILED, BAD_INPUT, TIMED_OUT, INTERRUPTED = 1, 2, 3, 130
 
 @dataclass
 class Invocation:
+    """One run's `--name` and `--json`, through which all commands open a crawl and print alike."""
+
     name: str | None = None
     as_json: bool = False
 
@@ -59,6 +61,8 @@ class Invocation:
 
 
 class Group(click.Group):
+    """A group of commands that turns errors into messages and exit codes, so none need do so."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

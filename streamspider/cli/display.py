@@ -21,7 +21,10 @@ _ECHO_SECONDS = 10.0
 
 
 class Display:
-    """Writes to standard error. What several workers say alike is shown once."""
+    """The workers' logs and the live progress, on standard error so as not to spoil `--json`.
+
+    What several workers say alike is shown once.
+    """
 
     def __init__(self, workers: int) -> None:
         self._is_numbered = workers > 1

@@ -18,6 +18,8 @@ from streamspider.strategies import load_strategy
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """What `streamspider crawl` tells its workers, checked first so that a fault is told once."""
+
     plan: Plan
     deployment: Deployment
     arguments: dict[str, str]  # of the spider

@@ -39,6 +39,8 @@ async def supervise(job: Job, workers: int) -> tuple[int, Status | None]:
 
 
 class Supervisor:
+    """The parent of a crawl's worker processes. It restarts any that die, so the crawl goes on."""
+
     def __init__(self, job: Job, redis: Redis, display: Display) -> None:
         self._job, self._redis, self._display = job, redis, display
         self._catalog = Catalog(redis.connection, job.plan.name)

@@ -41,7 +41,10 @@ _HOW_TO_START = "Start one with `streamspider crawl URL` or `streamspider apply 
 
 
 class Control:
-    """Every call works on the crawl's current rules, whoever changed them."""
+    """The calls that watch and steer one crawl, for the commands, the dashboard and `Crawl`.
+
+    Every call works on the crawl's current rules, since anyone may have changed them.
+    """
 
     def __init__(self, redis: Redis, frontier: Frontier) -> None:
         self._redis, self._frontier = redis, frontier

@@ -11,6 +11,8 @@ SiteState = Literal["paused", "parked", "failing", "fetching", "waiting", "idle"
 
 @dataclass(frozen=True, slots=True)
 class WorkerStatus:
+    """One live worker's last report. `trouble` says what holds it up, if anything does."""
+
     id: str
     started: int
     pages: int
@@ -21,7 +23,10 @@ class WorkerStatus:
 
 @dataclass(frozen=True, slots=True)
 class ProxyStatus:
-    """Summed over the live workers. A proxy is good if it is for any of them."""
+    """One proxy's health, summed over the live workers since each judges it alone.
+
+    A proxy is good if it is for any of them.
+    """
 
     name: str
     state: str
@@ -31,6 +36,8 @@ class ProxyStatus:
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """A whole crawl at one moment. The command line, the dashboard and the metrics all show it."""
+
     name: str
     mode: str
     finished: bool
@@ -54,6 +61,8 @@ class Status:
 
 @dataclass(frozen=True, slots=True)
 class SiteStatus:
+    """One domain's queue, health and overrides, which show why it is slow or still."""
+
     domain: str
     state: SiteState
     queued: int
@@ -70,6 +79,8 @@ class SiteStatus:
 
 @dataclass(frozen=True, slots=True)
 class Why:
+    """What became of one URL, or what the rules would do with it, and the reason in words."""
+
     url: str
     state: State
     reason: str | None
@@ -84,6 +95,8 @@ class Why:
 
 @dataclass(frozen=True, slots=True)
 class Rejection:
+    """A URL that the crawl turned away, with the reason so that its user can mend it."""
+
     url: str
     reason: str
     explanation: str
@@ -91,6 +104,8 @@ class Rejection:
 
 @dataclass(frozen=True, slots=True)
 class Added:
+    """What became of URLs offered to a crawl. Only the first rejections are listed, for size."""
+
     queued: int
     scheduled: int
     seen: int  # waiting already, or fetched within `expire`
@@ -101,6 +116,8 @@ class Added:
 
 @dataclass(frozen=True, slots=True)
 class Applied:
+    """What a crawl file changed or, in a dry run, would change."""
+
     name: str
     dry_run: bool
     created: bool
@@ -113,6 +130,8 @@ class Applied:
 
 @dataclass(frozen=True, slots=True)
 class FailedUrl:
+    """A URL that the crawl gave up, with its last error. It is kept so that it can be retried."""
+
     url: str
     reason: str
     error: str

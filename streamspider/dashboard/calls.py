@@ -19,6 +19,8 @@ _GLOSSARY = {reason.label: {"state": reason.state, "meaning": reason.meaning} fo
 
 
 class Calls:
+    """The handlers under `/api/`, through which the page reads and steers the crawl."""
+
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
 

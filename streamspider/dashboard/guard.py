@@ -32,6 +32,11 @@ def parse_hosts(text: str) -> list[str]:
 
 
 class Guard:
+    """The check of each request's Host, Origin and token.
+
+    The dashboard steers a crawl, and any page in the operator's browser can send it requests.
+    """
+
     def __init__(self, token: str | None, names: Iterable[str]) -> None:
         if token and not re.fullmatch("[!-~]+", token):
             raise InputError("The token must be ASCII letters, digits or signs, with no spaces.")

@@ -10,6 +10,8 @@ _SHORTEST_STRETCH = 4000  # milliseconds; a rate over less is noise
 
 
 class Sample(NamedTuple):
+    """A crawl's totals and queue at one moment. Two of them give the rates in between."""
+
     time: int  # epoch milliseconds
     pages: int
     requests: int
@@ -20,7 +22,10 @@ class Sample(NamedTuple):
 
 
 class History:
-    """Keeps running totals, so that a rate is the exact mean between two points however far."""
+    """The samples behind the plots, for up to a day.
+
+    They hold running totals, so that a rate is the exact mean between two points however far.
+    """
 
     def __init__(self) -> None:
         self._samples = {

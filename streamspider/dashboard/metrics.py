@@ -17,7 +17,10 @@ _PLACES = ("queued", "fetching", "retrying", "scheduled", "failed")
 
 
 class StatusCollector(Collector):
-    """With no status there is only `streamspider_up`: an old figure would pass for a new one."""
+    """One status as Prometheus metrics.
+
+    With no status there is only `streamspider_up`: an old figure would pass for a new one.
+    """
 
     def __init__(self, crawl: str, status: Status | None) -> None:
         self._crawl, self._status = crawl, status

@@ -17,7 +17,10 @@ _FAILURES = [reason.label for reason in Reason if reason.state == "failed"]
 
 
 class Monitor:
-    """`status` is the last that was read. It is current only while there is no `problem`."""
+    """The one reader of a crawl's status, so that more viewers cost Redis no more.
+
+    `status` is the last that was read. It is current only while there is no `problem`.
+    """
 
     def __init__(self, deployment: Deployment, name: str | None) -> None:
         self.name = name

@@ -24,7 +24,10 @@ _HANGUL = re.compile(r"[\uac00-\ud7a3]")
 
 
 class Article(NamedTuple):
-    """`language` is an ISO 639-1 code, or None when the text is too short to tell."""
+    """A page's title, language and main text, which spare a consumer parsing the HTML.
+
+    `language` is an ISO 639-1 code, or None when the text is too short to tell.
+    """
 
     title: str
     language: str | None

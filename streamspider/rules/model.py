@@ -15,6 +15,8 @@ from streamspider.rules.seed_hosts import HostSet, any_port_hashes, hashes_of, s
 
 @dataclass(frozen=True, slots=True)
 class Focus:
+    """A crawl's topic, from `[focus]`, by which a strategy judges pages and links."""
+
     keywords: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
     threshold: float = 0.0
@@ -22,7 +24,10 @@ class Focus:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Rule:
-    """A pattern and its policy. `own_keys` are those it sets rather than inherits."""
+    """A URL pattern, and how the URLs that it matches are fetched.
+
+    `own_keys` are those it sets rather than inherits, so that it can follow changed defaults.
+    """
 
     pattern: str
     deny: bool
@@ -43,7 +48,10 @@ def pattern_rule(pattern: str, deny: bool, own_keys: Mapping[str, Any], base: Po
 
 @dataclass(frozen=True, eq=False)
 class Rules:
-    """Everything that a crawl file says, with its seeds reduced to their hosts and a digest."""
+    """Everything that a crawl file says.
+
+    Its seeds are reduced to their hosts and a digest, since every worker holds a copy.
+    """
 
     name: str
     mode: str = "once"

@@ -62,7 +62,7 @@ def hashes_of(urls: Iterable[str]) -> Iterator[int]:
 
 
 class HostSet:
-    """An immutable set of the hashes above."""
+    """An immutable set of hosts' hashes, in a sorted array so that a million take 8 MB."""
 
     __slots__ = ("_hashes",)
 

@@ -34,9 +34,11 @@ class Page:
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """One score for each link, from 2**-60 to 2**60: higher goes first, None gives the link up.
+    """A strategy's answer for one page, which sets the order of the queue.
 
-    `relevance`, from 0 to 1, goes into the page's message and is held to the focus threshold.
+    `links` has a score for each link, from 2**-60 to 2**60: higher goes first, and None gives the
+    link up. `relevance`, from 0 to 1, goes into the page's message and is held to the focus
+    threshold.
     """
 
     links: Sequence[float | None]
@@ -44,7 +46,10 @@ class Scores:
 
 
 class Strategy:
-    """Subclass this and override `score`. Each worker has its own instance."""
+    """A way to rank a page's links, so that the most wanted are fetched first.
+
+    Subclass it and override `score`. Each worker has its own instance.
+    """
 
     #: How a new score joins that of a URL which is still queued or awaits its revisit.
     combine: ClassVar[Literal["max", "sum"]] = "max"

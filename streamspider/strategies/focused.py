@@ -48,7 +48,10 @@ def _whole(code: str) -> str:
 
 
 class Focused(Strategy):
-    """Relevance depends on the page and the focus alone, so all workers agree on it."""
+    """The strategy that keeps to one topic, given as keywords or example pages.
+
+    Relevance depends on the page and the focus alone, so all workers agree on it.
+    """
 
     def __init__(self, focus: Focus) -> None:
         super().__init__(focus)

@@ -4,9 +4,10 @@ from streamspider.strategies.base import LOWEST_SCORE, Page, Scores, Strategy
 
 
 class Importance(Strategy):
-    """A fetched page shares its score among its links, and a waiting URL adds up its shares.
+    """The strategy that fetches much-linked pages first.
 
-    A page passes on only what it was given since its last fetch, so revisits inflate nothing.
+    A fetched page shares its score among its links, and a waiting URL adds up its shares. A page
+    passes on only what it was given since its last fetch, so revisits inflate nothing.
     """
 
     combine = "sum"

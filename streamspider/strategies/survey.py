@@ -39,7 +39,10 @@ Pairs = list[tuple[str, str]]
 
 @dataclass
 class Survey:
-    """The whole state of a survey. It holds only plain data, so any worker can continue it."""
+    """The search for what lies behind one form: what was tried, and what to submit next.
+
+    It holds only plain data, so any worker can continue it.
+    """
 
     form: Form
     budget: int

@@ -15,7 +15,7 @@ _FORM = "write it as http://host:port or http://user:password@host:port"
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
-    """A proxy's address and credentials. Its repr holds no credentials."""
+    """A proxy's address and credentials. Its repr holds no credentials, so it is safe to log."""
 
     scheme: str
     host: str

@@ -39,7 +39,10 @@ class _Group:
 
 
 class Robots:
-    """One site's rules for the crawler named `token`. Any bytes are accepted."""
+    """One site's robots.txt rules for the crawler named `token`.
+
+    Any bytes are accepted, since a site's mistakes must not stop the crawl.
+    """
 
     def __init__(self, body: bytes, token: str = TOKEN) -> None:
         self.sitemaps: list[str] = []

@@ -26,7 +26,10 @@ _ABSOLUTE = re.compile(rb"\s*https?://", re.IGNORECASE).match
 
 
 class Listed(NamedTuple):
-    """An entry: its resolved URL, whether that is a sitemap too, and its epoch seconds."""
+    """An entry of a sitemap or a feed.
+
+    `url` is resolved. `modified` is in epoch seconds, and tells whether a fetch is worth while.
+    """
 
     url: str
     is_sitemap: bool

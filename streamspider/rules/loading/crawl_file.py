@@ -83,7 +83,10 @@ def _tidied(line: str) -> str:
 
 
 class CrawlFile:
-    """A parsed crawl file. `config` is a name in `settings/`, or a path."""
+    """A parsed crawl file. It knows the line of each key, so that an error can name it.
+
+    `config` is a name in `settings/`, or a path.
+    """
 
     def __init__(self, config: str) -> None:
         self.folder, name = _find(config)

@@ -53,6 +53,8 @@ _LIST_HEADING = re.compile(r"prox(y|ies)|user[ _-]?agents?|ua|url|代理", re.IG
 
 @dataclass
 class DraftPattern:
+    """A pattern and its own keys, kept apart from the defaults until those are all known."""
+
     text: str
     deny: bool
     keys: Mapping[str, Any]
@@ -61,6 +63,11 @@ class DraftPattern:
 
 @dataclass
 class Draft:
+    """The checked values of one source: a crawl file, or the arguments.
+
+    Each source has its own, so that arguments can override the file.
+    """
+
     crawl: dict[str, Any] = field(default_factory=dict)
     focus: dict[str, Any] = field(default_factory=dict)
     defaults: dict[str, Any] = field(default_factory=dict)

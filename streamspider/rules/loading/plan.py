@@ -32,7 +32,10 @@ _MOST_SLIPS = 20
 
 @dataclass
 class Plan:
-    """What a worker was asked to do. With no `rules`, it joins the stored crawl `name`."""
+    """What a worker was asked to do, checked in full so that a fault changes no stored crawl.
+
+    With no `rules`, the worker joins the stored crawl `name`.
+    """
 
     name: str
     rules: Rules | None

@@ -18,7 +18,7 @@ _MOST_WARNINGS = 20
 
 @dataclass(frozen=True)
 class WrittenSeed:
-    """A resolved URL from an argument or a crawl file."""
+    """A resolved URL from an argument or a crawl file, with its place for error messages."""
 
     url: str
     where: str
@@ -31,7 +31,10 @@ SeedSource = WrittenSeed | TextFile
 
 
 class Seeds:
-    """Resolved URLs that can be iterated again. `count` and `warnings` are those of a full pass."""
+    """A crawl's resolved seed URLs, read anew on each pass because a list may be huge.
+
+    `count` and `warnings` are those of the last full pass.
+    """
 
     def __init__(self, sources: Sequence[SeedSource]) -> None:
         self._sources = sources

@@ -69,7 +69,10 @@ _HINT_SET = _compile_hints()
 
 @dataclass(slots=True)
 class Document:
-    """A parsed page. `hrefs` and `feeds` are raw: resolve them against `base`, in `charset`."""
+    """A parsed page: its links, text and directives, taken at once so that one parse serves.
+
+    `hrefs` and `feeds` are raw: resolve them against `base`, in `charset`.
+    """
 
     url: str
     html: str = field(repr=False)

@@ -81,7 +81,10 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 class Novelty:
-    """One worker's memory of the lines it has read, in 12 MB. New lines push old ones out."""
+    """One worker's memory of the lines it has read, to tell pages that say nothing new.
+
+    It takes 12 MB however long the crawl runs: new lines push old ones out.
+    """
 
     def __init__(self) -> None:
         self._table = array("H", [0]) * SLOTS
