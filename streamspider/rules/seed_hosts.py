@@ -62,7 +62,7 @@ def hashes_of(urls: Iterable[str]) -> Iterator[int]:
 
 
 class HostSet:
-    """An immutable set of the hashes above."""
+    """An immutable set of hosts' hashes, in a sorted array so that a million take 8 MB."""
 
     __slots__ = ("_hashes",)
 
@@ -81,9 +81,6 @@ class HostSet:
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._hashes)
-
-    def __len__(self) -> int:
-        return len(self._hashes)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, HostSet) and self._hashes == other._hashes
