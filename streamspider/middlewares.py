@@ -241,7 +241,8 @@ class ProxyMiddleware(Component):
         if not lease or lease.payload.banned:
             return
         suspects, proxies = [*lease.payload.suspects, number], self._proxies_for(context)
-        if len(suspects) <= self._most_suspects and self._pools.has_other(proxies, suspects):
+        most = self._most_suspects if context.may_try_other_proxies else 0
+        if len(suspects) <= most and self._pools.has_other(proxies, suspects):
             lease.entry.payload, context.proxy_failed = (
                 lease.payload._replace(suspects=suspects),
                 True,

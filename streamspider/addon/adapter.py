@@ -98,6 +98,7 @@ class ProjectAdapter(Adapter):
         context = _ProjectContext(request or Request(lease.url, dont_filter=True), lease)
         context.children = Occurrences(lease.fingerprint if request else secrets.token_bytes(8))
         context.dropped_before = self._dropped
+        context.may_try_other_proxies = not context.request.meta.get("dont_retry")
         self._queue.run = max(self._queue.run, int(lease.payload.run))
         self._crawler.stats.inc_value("scheduler/dequeued")
         return context

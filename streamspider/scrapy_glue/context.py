@@ -45,6 +45,7 @@ class RequestContext:
     ended = 0  # when its download did, in epoch milliseconds
     proxy: str | None = None  # the one that we chose
     proxy_failed = False
+    may_try_other_proxies = True  # when the site may have had the request already
     added_headers: tuple[str, ...] = ()
 
     def __init__(self, request: Request, rules: Rules, rule: Rule) -> None:

@@ -1,0 +1,116 @@
+"""A project's requests on their way out: no hidden resend, and a crawl file's proxies."""
+
+import pytest
+
+from tests.addon.running import REACTORLESS
+from tests.support.proxy import RealProxy
+from tests.support.scene import any_page, scene_fixture
+from tests.support.site import Answer, html
+from tests.support.tls import Authority
+
+scene = scene_fixture()
+either_handler = pytest.mark.parametrize("loop", [{}, REACTORLESS], ids=["twisted", "aiohttp"])
+SLOW_TO_FORGIVE = {"ROTATING_PROXY_BACKOFF_BASE": 300, "RETRY_ENABLED": False}
+SPIDER = """
+from scrapy import Request, Spider
+from .spiders import SITE, path_of
+
+class Asking(Spider):
+    name = "asking"
+
+    async def start(self):
+        yield Request(f"{SITE}/", errback=self.failed)
+
+    def parse(self, response):
+        yield {"path": path_of(response), "proxy": response.meta.get("proxy")}
+        for href in response.css("a::attr(href)").getall():
+            meta = {"dont_retry": "once" in href}
+            if "own" in href:
+                meta["proxy"] = self.settings["OWN_PROXY"]
+            yield response.follow(href, errback=self.failed, meta=meta)
+
+    def failed(self, failure):
+        yield {"path": path_of(failure.request), "error": failure.type.__name__}
+"""
+
+
+def run(project, proxies=None, **settings):
+    (project.folder / "project" / "asking.py").write_text(SPIDER)
+    if proxies:
+        settings["STREAMSPIDER_CONFIG"] = project.file(defaults={"proxies": proxies})
+    worker = project.worker("asking", SPIDER_MODULES="project.asking", **settings).wait()
+    return worker.log, {item.pop("path"): item for item in project.items_of(worker)}
+
+
+def played_proxy(scene, answer=any_page):
+    proxy = scene.new_site()
+    proxy.fallback = answer
+    return proxy
+
+
+@either_handler
+def test_a_request_is_not_sent_again_when_its_reused_connection_closes(project, site, loop):
+    site.page("/", "/closes")
+    site.in_turn("/closes", lambda hit: None, Answer(html("second time")))
+    _, items = run(project, RETRY_ENABLED=False, **loop)
+    assert site.hits[-1].wire is site.hits[-2].wire
+    assert site.requests.count("/closes") == 1
+    assert items["/closes"] == {"error": "DownloadFailedError"}
+
+
+@either_handler
+@pytest.mark.parametrize("is_secure", [False, True], ids=["http", "https"])
+def test_a_dead_proxy_rests_and_costs_no_request_a_retry(project, scene, loop, is_secure):
+    tls = Authority(scene.folder).server_context("127.0.2.9") if is_secure else None
+    site, dead = scene.new_site("127.0.2.9", tls=tls), scene.dead_origin()
+    paths = site.tree(12)
+    project.env["SITE"] = site.origin
+    with RealProxy("user", "hunter2") as proxy:
+        log, items = run(project, [dead, proxy.url], **SLOW_TO_FORGIVE, **loop)
+        assert proxy.requests
+    assert items == {path: {"proxy": None} for path in paths}
+    assert is_secure or all("Via" in hit.headers for hit in site.hits)
+    assert not any("Proxy-Authorization" in hit.headers for hit in site.hits)
+    assert f"Resting a proxy, to try it again later: the proxy {dead} failed" in log
+    assert "hunter2" not in log
+
+
+def test_a_banned_proxy_rests_once_another_gets_the_page(project, site, scene):
+    banned, good = played_proxy(scene, Answer("banned", 403)), played_proxy(scene)
+    good.page(site.url(), *(f"/{n}" for n in range(10)))
+    _, items = run(project, [banned.origin, good.origin], **SLOW_TO_FORGIVE)
+    assert len(items) == 11
+    assert not any("error" in item for item in items.values())
+    assert (banned.requests, site.requests) == ([site.url("/robots.txt")], [])
+
+
+def test_the_sites_own_refusal_reaches_the_spider_and_dont_retry_is_sent_once(project, site, scene):
+    proxies = [played_proxy(scene, Answer("members only", 403)) for _ in range(2)]
+    for proxy in proxies:
+        proxy.serve(site.url("/robots.txt"), status=404)
+        proxy.page(site.url(), "/members", "/once")
+    _, items = run(project, [proxy.origin for proxy in proxies], **SLOW_TO_FORGIVE)
+    assert items["/members"] == items["/once"] == {"error": "HttpError"}
+    sent = [path for proxy in proxies for path in proxy.requests]
+    assert (sent.count(site.url("/members")), sent.count(site.url("/once"))) == (2, 1)
+
+
+@either_handler
+def test_a_sites_broken_tls_is_not_blamed_on_the_proxy(project, site, loop):
+    site.page("/", site.url("/plain").replace("http:", "https:"))
+    with RealProxy() as proxy:
+        log, items = run(project, [proxy.url], ROBOTSTXT_OBEY=False, **SLOW_TO_FORGIVE, **loop)
+    assert sum("error" in item for item in items.values()) == 1
+    assert "Resting a proxy" not in log
+
+
+def test_the_projects_proxy_goes_before_the_files_and_that_before_the_environments(
+    project, site, scene
+):
+    own, listed, environments = (played_proxy(scene) for _ in range(3))
+    listed.page(site.url(), "/own")
+    project.env |= {"http_proxy": environments.origin.replace("//", "//me:pw@"), "no_proxy": ""}
+    _, items = run(project, [listed.origin], OWN_PROXY=own.origin)
+    assert sorted(items) == ["/", "/own"]
+    assert (own.requests, environments.requests) == ([site.url("/own")], [])
+    assert not any("Proxy-Authorization" in hit.headers for hit in listed.hits)

@@ -1,0 +1,80 @@
+"""Which bodies are downloaded, and which reader gets each."""
+
+import pytest
+
+from streamspider.frontier.entries import Kind
+from streamspider.reasons import Reason
+from tests.processing.bench import SITE
+from tests.support.site import html, prose
+
+URLSET = f"<urlset><url><loc>{SITE}/a</loc><lastmod>2020-01-02</lastmod></url></urlset>"
+INDEX = f"<sitemapindex><sitemap><loc>{SITE}/inner.xml</loc></sitemap></sitemapindex>"
+TYPES = ("text/html", "", "application/xml", "text/plain", "application/pdf")
+
+
+@pytest.mark.parametrize(
+    ("entry", "wanted"),
+    [
+        ({"url": "/link"}, 3),
+        ({"url": "/sitemap.txt"}, 4),
+        ({"url": "/seed", "depth": 0}, 4),
+        ({"kind": Kind.SITEMAP}, 5),
+        ({"kind": Kind.ROBOTS}, 5),
+        ({"kind": Kind.REQUEST}, 5),
+    ],
+)
+def test_only_a_body_that_could_be_read_is_downloaded(bench, entry, wanted):
+    lease = bench.lease(**entry)
+    handler = bench.handler(lease)
+    assert tuple(each for each in TYPES if handler.wants_body(lease, each)) == TYPES[:wanted]
+
+
+def test_without_sitemaps_a_linked_one_is_neither_downloaded_nor_read(bench):
+    lease = bench.rules(sitemaps=False).lease("/sitemap.xml")
+    assert not bench.handler(lease).wants_body(lease, "application/xml")
+    bench.read(lease, URLSET, type="application/xml")
+    assert (lease.reason, bench.offered) == (Reason.BINARY, [])
+
+
+@pytest.mark.parametrize("label", ["application/xml", "text/html"])
+@pytest.mark.parametrize("kind", [Kind.PAGE, Kind.SITEMAP])
+def test_a_sitemap_is_read_whatever_its_label(bench, kind, label):
+    lease = bench.lease(kind=kind)
+    assert bench.read(lease, URLSET, type=label) is None
+    assert (lease.reason, bench.offered) == (Reason.SITEMAP, ["/a"])
+    assert bench.client.offers[0].modified >= 1577923200_000
+
+
+def test_a_list_of_urls_in_plain_text_counts_only_where_one_is_expected(bench):
+    link, seed = bench.lease("/notes"), bench.lease("/notes", depth=0)
+    for lease in (link, seed):
+        bench.read(lease, f"{SITE}/a\n", type="text/plain")
+    assert (link.reason, seed.reason, bench.offered) == (Reason.BINARY, Reason.SITEMAP, ["/a"])
+
+
+def test_a_file_labelled_as_html_is_no_page(bench):
+    lease = bench.lease()
+    assert bench.read(lease, b"%PDF-1.7 ...") is None
+    assert lease.reason is Reason.BINARY
+
+
+def test_a_sitemap_that_is_a_page_is_published_only_if_a_pattern_allows_it(bench):
+    bench.rules(patterns=[{"match": SITE + "/(ok)?"}])
+    allowed, other = (bench.lease(path, Kind.SITEMAP) for path in ("/ok", "/other"))
+    assert bench.read(allowed, html(prose("a")))["url"] == SITE + "/ok"
+    assert bench.read(other, html(prose("b"))) is None
+    assert other.reason is Reason.WHITELIST
+
+
+def test_a_sitemap_may_be_larger_than_max_size_but_not_the_page_in_its_place(bench):
+    lease = bench.rules(max_size=2000).lease(kind=Kind.SITEMAP)
+    assert bench.handler(lease).size_limit(lease) == 50 * 2**20
+    assert bench.read(lease, html("word " * 500)) is None
+    assert lease.reason is Reason.TOO_BIG
+
+
+@pytest.mark.parametrize(("nesting", "offered"), [(2, ["/inner.xml"]), (3, [])])
+def test_indexes_nest_three_deep(bench, nesting, offered):
+    bench.read(bench.lease(kind=Kind.SITEMAP, nesting=nesting), INDEX, type="text/xml")
+    assert bench.offered == offered
+    assert bench.client.skipped[Reason.TRAP] == 1 - len(offered)
