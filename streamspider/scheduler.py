@@ -205,7 +205,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
             self._stopping = asyncio.ensure_future(self.crawler.engine.stop_async())
         else:
             self._follow_pause()
-            self._watchers = [self._worker.spawn(each) for each in self._adapter.watchers()]
+            self._watchers = [self._worker.spawn(key.watch()) for key in self._adapter.start_urls]
 
     def _follow_pause(self) -> None:
         if self.crawler.engine.running:

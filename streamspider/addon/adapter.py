@@ -1,8 +1,8 @@
 """The requests of another project's spider, whose responses go to its own callbacks."""
 
 import secrets
-from collections.abc import Coroutine, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Self
 
 from scrapy import Request, signals
@@ -14,7 +14,7 @@ from twisted.python.failure import Failure
 from streamspider.addon.cookies import SharedCookies
 from streamspider.addon.project_plan import project_options, project_plan
 from streamspider.addon.queue import Occurrences, RequestQueue
-from streamspider.addon.robots import RobotsFetcher, refusal_for
+from streamspider.addon.robots import fetch_robots, refusal_for
 from streamspider.addon.starts import ProjectStartUrls, Starts
 from streamspider.frontier.census import take_census
 from streamspider.frontier.connection import Outage
@@ -67,8 +67,10 @@ class ProjectAdapter(Adapter):
         self._spider, self._worker, self.obeys_robots = crawler.spider, worker, obeys_robots
         self._frontier, self._downloader = worker.frontier, Downloader.of(crawler)
         self._queue = RequestQueue(crawler, worker.client, run)
-        self._robots = RobotsFetcher(self._downloader, worker.processor, worker.capacity)
-        self._start_urls = ProjectStartUrls(crawler, worker, self._queue)
+        self._fetch_robots = partial(
+            fetch_robots, self._downloader, worker.processor, worker.capacity
+        )
+        self.start_urls = [ProjectStartUrls(crawler, worker, self._queue)]
         self._dropped = 0  # downloads from outside the queue
         engine.around_start(Starts(crawler, worker, self._queue).queue)
         for middleware in self._downloader.middleware.middlewares:
@@ -77,9 +79,6 @@ class ProjectAdapter(Adapter):
                 engine.put_before(middleware, SharedCookies(middleware, *parts))
         crawler.signals.connect(self._raised, signals.item_error)
         crawler.signals.connect(self._raised, signals.spider_error)
-
-    def watchers(self) -> Iterable[Coroutine[Any, Any, None]]:
-        return [self._start_urls.watch()]
 
     async def close(self) -> None:
         """A run that has left requests behind, for a paused site say, is resumed by the next."""
@@ -90,7 +89,7 @@ class ProjectAdapter(Adapter):
 
     def request_for(self, lease: Lease) -> LeasedContext | None:
         if lease.is_robots:
-            self._worker.spawn(self._robots.fetch(lease))
+            self._worker.spawn(self._fetch_robots(lease))
             return None
         # A URL that an operator added goes to the default callback. It may be added again, and
         # that means to do it all again.

@@ -5,7 +5,6 @@ errbacks are called, where the generic spider's would wait for the site to come 
 """
 
 import logging
-from dataclasses import dataclass
 
 from scrapy import Request, exceptions
 from scrapy.http import Response
@@ -74,37 +73,29 @@ class ProjectRobotsHandler(RobotsHandler):
             self.store(lease, _stand_in(error), _FAILURE_LIFETIME)
 
 
-@dataclass
-class RobotsFetcher:
-    """Sends the request beside the engine, so that no spider middleware or signal sees it."""
+async def fetch_robots(
+    downloader: Downloader, processor: Processor, capacity: Capacity, lease: Lease
+) -> None:
+    """Send the request beside the engine, so that no spider middleware or callback sees it."""
+    context = LeasedContext(Request(lease.url, NO_CALLBACK, meta=_META, dont_filter=True), lease)
+    try:
+        result = await _download(downloader, context)
+        is_stopping = isinstance(result, Exception) and capacity.is_suspended
+        if not (is_stopping or must_go_back(context, result)):
+            await process(processor, context, result)
+    finally:
+        if not lease.outcome:
+            lease.hand_back()
+        lease.close()
 
-    _downloader: Downloader
-    _processor: Processor
-    _capacity: Capacity
 
-    async def fetch(self, lease: Lease) -> None:
-        context = LeasedContext(
-            Request(lease.url, NO_CALLBACK, meta=_META, dont_filter=True), lease
-        )
-        try:
-            result = await self._download(context)
-            is_stopping = isinstance(result, Exception) and self._capacity.is_suspended
-            if not (is_stopping or must_go_back(context, result)):
-                await process(self._processor, context, result)
-        finally:
-            if not lease.outcome:
-                lease.hand_back()
-            lease.close()
-
-    async def _download(self, context: LeasedContext) -> Response | Exception:
-        if context.lease.claim.origin == NO_SITE:
-            return Response(context.request.url, status=404)
-        try:
-            result = await self._downloader.download(context)
-        except NoRobotsHere as answer:
-            return answer.response
-        except Exception as error:
-            return error
-        if isinstance(result, Request):
-            return exceptions.DownloadFailedError("a middleware asked for it again")
-        return result
+async def _download(downloader: Downloader, context: LeasedContext) -> Response | Exception:
+    if context.lease.claim.origin == NO_SITE:
+        return Response(context.request.url, status=404)
+    try:
+        result = await downloader.download(context)
+    except Exception as error:
+        return error.response if isinstance(error, NoRobotsHere) else error
+    if isinstance(result, Request):
+        return exceptions.DownloadFailedError("a middleware asked for it again")
+    return result

@@ -6,9 +6,9 @@ from streamspider.control.results import (
     Applied,
     FailedUrl,
     Rejection,
-    SiteStatus,
     Status,
     Why,
 )
+from streamspider.frontier.admin.inspection import SiteStatus
 
 __all__ = ["Added", "Applied", "Control", "FailedUrl", "Rejection", "SiteStatus", "Status", "Why"]

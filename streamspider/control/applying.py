@@ -1,6 +1,7 @@
 """Creating or changing a crawl from its file."""
 
 import asyncio
+from functools import partial
 from os import PathLike
 
 from streamspider.control.adding import offer_urls
@@ -13,9 +14,9 @@ from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.offers import starting_offer
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
-from streamspider.rules import Plan, Rules, load
+from streamspider.rules import Plan, load
 from streamspider.rules.description import describe_changes
-from streamspider.rules.stored import digest_of
+from streamspider.rules.stored import replacing
 from streamspider.strategies import load_strategy
 
 
@@ -30,13 +31,9 @@ async def apply_plan(connection: Connection, plan: Plan, partitions: int | None)
     """Store the rules, bring the queue into line with them, and queue the seeds."""
     rules = plan.rules
     assert rules
-
-    def change(stored: Rules | None) -> Rules:
-        if stored is None:
-            return rules
-        return stored if digest_of(stored) == digest_of(rules) else rules.keeping_added(stored)
-
-    frontier, old = await Frontier.apply(connection, plan.name, change, partitions)
+    frontier, old = await Frontier.apply(
+        connection, plan.name, partial(replacing, rules), partitions
+    )
     # Seeds first: if the new rules drop all else, workers must not take the crawl for finished.
     seeds = await offer_urls(frontier, plan.seeds(), starting_offer)
     dropped = await requeue(frontier, old) if old else 0

@@ -14,12 +14,12 @@ from os import PathLike
 from time import monotonic
 from typing import Any, Self
 
-from streamspider.control.results import Added, Applied, FailedUrl, SiteStatus, Status, Why
-from streamspider.control.status import domain_named, read_sites, read_status, site_status
+from streamspider.control.results import Added, Applied, FailedUrl, Status, Why
+from streamspider.control.status import domain_named, read_sites, read_status
 from streamspider.control.times import Duration, Time, epoch_milliseconds, seconds_in
 from streamspider.errors import InputError
 from streamspider.frontier.admin import steering
-from streamspider.frontier.admin.inspection import describe_domains, newest_failures
+from streamspider.frontier.admin.inspection import SiteStatus, describe_domains, newest_failures
 from streamspider.frontier.admin.progress import counted
 from streamspider.frontier.catalog import crawl_names
 from streamspider.frontier.connection import Outage
@@ -216,7 +216,7 @@ class Control:
         return await offer_urls(frontier, urls, partial(seed_offer, **options), warnings)
 
     async def _site(self, domain: str) -> SiteStatus:
-        return site_status((await describe_domains(self._frontier, [domain]))[0])
+        return (await describe_domains(self._frontier, [domain]))[0]
 
 
 def has_storage(deployment: Deployment) -> bool:

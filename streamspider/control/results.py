@@ -1,12 +1,10 @@
 """What an operator is told. The fields are the JSON keys; times are epoch milliseconds."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
 
 from streamspider.reasons import State
 
 MOST_LISTED = 1000  # rejections in one result; its counts go on
-SiteState = Literal["paused", "parked", "failing", "fetching", "waiting", "idle"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,24 +55,6 @@ class Status:
     waiting: str
     workers: list[WorkerStatus]
     proxies: list[ProxyStatus]
-
-
-@dataclass(frozen=True, slots=True)
-class SiteStatus:
-    """One domain's queue, health and overrides, which show why it is slow or still."""
-
-    domain: str
-    state: SiteState
-    queued: int
-    open: int
-    requests: int
-    errors: int
-    latency: int | None  # milliseconds, a moving average
-    next_request: int | None
-    waiting_for: str | None  # a reason
-    error: str  # the last one
-    paused: bool
-    overrides: dict[str, Any]  # durations in seconds
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,15 +6,14 @@ from contextlib import suppress
 from ipaddress import IPv6Address
 from typing import Any
 
-from streamspider.control.results import ProxyStatus, SiteState, SiteStatus, Status, WorkerStatus
+from streamspider.control.results import ProxyStatus, Status, WorkerStatus
 from streamspider.errors import InputError
-from streamspider.frontier.admin.inspection import DomainFacts, describe_domains, domains_by_trouble
+from streamspider.frontier.admin.inspection import SiteStatus, describe_domains, domains_by_trouble
 from streamspider.frontier.admin.progress import describe_obstacle
 from streamspider.frontier.catalog import Pulse
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.entries import domain_of
 from streamspider.frontier.frontier import Frontier
-from streamspider.reasons import Reason
 from streamspider.rules import Rules
 from streamspider.rules.error_text import quoted
 from streamspider.rules.seed_urls import parse_seed
@@ -61,7 +60,7 @@ async def read_sites(frontier: Frontier, search: str, limit: int, offset: int) -
         with suppress(InputError):
             text = text if text.replace(".", "").isdecimal() else domain_named(text)
     names = await domains_by_trouble(frontier, text, offset + limit)
-    return list(map(site_status, await describe_domains(frontier, names[offset:])))
+    return await describe_domains(frontier, names[offset:])
 
 
 def domain_named(text: str) -> str:
@@ -73,33 +72,6 @@ def domain_named(text: str) -> str:
         return domain_of(parse_seed(written if "://" in written else f"http://{written}"))
     except InputError:
         raise InputError(f"{quoted(text)} is not a domain, a host or an http URL.") from None
-
-
-def site_status(facts: DomainFacts) -> SiteStatus:
-    return SiteStatus(
-        domain=facts.name,
-        state=_site_state(facts),
-        queued=facts.queued,
-        open=facts.open,
-        requests=facts.requests,
-        errors=facts.errors,
-        latency=facts.latency,
-        next_request=facts.next_request,
-        waiting_for=facts.obstacle.label if facts.obstacle else None,
-        error=facts.error,
-        paused=facts.paused,
-        overrides=facts.overrides,
-    )
-
-
-def _site_state(facts: DomainFacts) -> SiteState:
-    if facts.paused:
-        return "paused"
-    if facts.obstacle is Reason.PARKED:
-        return "parked"
-    if facts.failing:
-        return "failing"
-    return "fetching" if facts.open else "waiting" if facts.queued else "idle"
 
 
 def _worker(report: dict[str, Any]) -> WorkerStatus:

@@ -1,5 +1,6 @@
 """Where pages go: RabbitMQ, JSONL and WARC, behind one small interface."""
 
+from streamspider.outputs.base import Destination
 from streamspider.outputs.fanout import Outputs
 
-__all__ = ["Outputs"]
+__all__ = ["Destination", "Outputs"]

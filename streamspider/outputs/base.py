@@ -5,6 +5,8 @@ import logging
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from streamspider.outputs.delivery import Delivery
 
@@ -13,12 +15,24 @@ logger = logging.getLogger(__name__)
 Settle = Callable[[Delivery, str | None], None]
 
 
+@dataclass(frozen=True, slots=True)
+class Destination:
+    """Whose pages these are, and where each kind of output puts them."""
+
+    crawl: str
+    folder: Path
+    rabbitmq_url: str | None = field(repr=False)
+    rabbitmq_queue: str
+    worker: str
+    rotate_size: int = 256 * 2**20
+
+
 class Output(ABC):
     """Calls `settle` once for each page: when it is safe, or with why it never can be."""
 
-    def __init__(self, settle: Settle) -> None:
+    def __init__(self, settle: Settle, to: Destination) -> None:
         self.trouble: str | None = None
-        self._settle = settle
+        self._settle, self._to = settle, to
         self._backlog: deque[Delivery] = deque()
         self._wake = asyncio.Event()
         self._task: asyncio.Task[None] | None = None

@@ -4,13 +4,12 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import orjson
 
 from streamspider.errors import InputError
-from streamspider.outputs.base import Output
+from streamspider.outputs.base import Destination, Output
 from streamspider.outputs.delivery import Delivery
 from streamspider.outputs.files import FileOutput
 from streamspider.outputs.formats import FORMATS
@@ -31,22 +30,8 @@ class Outputs:
     caller stops writing when it is too high.
     """
 
-    def __init__(
-        self,
-        crawl: str,
-        folder: Path,
-        rabbitmq_url: str | None,
-        rabbitmq_queue: str,
-        worker: str,
-        rotate_size: int = 256 * 2**20,
-    ) -> None:
-        self.buffered = 0
-        self._crawl = crawl
-        self._folder = folder
-        self._rabbitmq_url = rabbitmq_url
-        self._rabbitmq_queue = rabbitmq_queue
-        self._worker = worker
-        self._rotate_size = rotate_size
+    def __init__(self, to: Destination) -> None:
+        self._to, self.buffered = to, 0
         self._kinds: tuple[str, ...] = ()
         self._outputs: dict[str, Output] = {}
         self._retiring: dict[Output, asyncio.Task[None]] = {}
@@ -70,7 +55,7 @@ class Outputs:
         outputs = {kind: self._build(kind) for kind in _checked(kinds)}
         try:
             # Repair comes first, since it may free space on a full disk.
-            await asyncio.to_thread(repair_folder, self._folder)
+            await asyncio.to_thread(repair_folder, self._to.folder)
             for output in outputs.values():
                 await output.prepare()
         except BaseException:
@@ -149,17 +134,14 @@ class Outputs:
             for task in self._retiring.values():
                 task.cancel()
             await asyncio.gather(*(output.close(RELEASE_TIMEOUT) for output in outputs))
-        await asyncio.to_thread(repair_folder, self._folder)
+        await asyncio.to_thread(repair_folder, self._to.folder)
 
     def _build(self, kind: str) -> Output:
         if kind == "rabbitmq":
-            from streamspider.outputs.rabbitmq import RabbitOutput
+            from streamspider.outputs.rabbitmq import RabbitOutput  # pika is slow to import
 
-            name = f"streamspider {self._crawl} {self._worker}"
-            return RabbitOutput(self._settle, self._rabbitmq_url, self._rabbitmq_queue, name)
-        return FileOutput(
-            self._settle, FORMATS[kind], self._folder, self._crawl, self._worker, self._rotate_size
-        )
+            return RabbitOutput(self._settle, self._to)
+        return FileOutput(self._settle, self._to, FORMATS[kind])
 
     async def _retire(self, kind: str, output: Output) -> None:
         while not output.idle and not output.trouble:

@@ -4,10 +4,9 @@ import asyncio
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from pathlib import Path
 
 from streamspider.errors import ServerError
-from streamspider.outputs.base import Output, Settle
+from streamspider.outputs.base import Destination, Output, Settle
 from streamspider.outputs.delivery import Delivery
 from streamspider.outputs.formats import Format
 from streamspider.outputs.pagefile import PageFile, make_folder
@@ -23,21 +22,9 @@ RETRY_INTERVAL = 0.5
 class FileOutput(Output):
     """One worker's files of one format. A batch stays in the backlog until it is synced."""
 
-    def __init__(
-        self,
-        settle: Settle,
-        file_format: Format,
-        folder: Path,
-        crawl: str,
-        worker: str,
-        rotate_size: int,
-    ) -> None:
-        super().__init__(settle)
-        self._format = file_format
-        self._folder = folder
-        self._crawl = crawl
-        self._worker = worker
-        self._rotate_size = rotate_size
+    def __init__(self, settle: Settle, to: Destination, file_format: Format) -> None:
+        super().__init__(settle, to)
+        self._format, self._folder = file_format, to.folder
         self._file: PageFile | None = None
         # Its own thread keeps writing and closing in order, and clear of other blocking work.
         self._thread = ThreadPoolExecutor(1, "streamspider-pages")
@@ -82,7 +69,7 @@ class FileOutput(Output):
 
     def _next_batch(self) -> tuple[list[Delivery], bool]:
         """The oldest pages, and whether they fill the batch or the file."""
-        room = min(BATCH_BYTES, self._rotate_size - (self._file.size if self._file else 0))
+        room = min(BATCH_BYTES, self._to.rotate_size - (self._file.size if self._file else 0))
         batch = []
         for page in self._backlog:
             batch.append(page)
@@ -113,15 +100,17 @@ class FileOutput(Output):
             if self._file is not None and self._file.deleted:
                 self._close_file()
             if self._file is None:
-                name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{self._worker}{self._format.suffix}"
-                chunks.insert(0, self._format.header(name, self._crawl))
+                name = (
+                    f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{self._to.worker}{self._format.suffix}"
+                )
+                chunks.insert(0, self._format.header(name, self._to.crawl))
                 self._file = PageFile(self._folder / name)
             self._file.append(chunks)
         except BaseException:
             # What a failed sync left in the file cannot be trusted, so the retry starts a new one.
             self._close_file()
             raise
-        if self._file.size >= self._rotate_size:
+        if self._file.size >= self._to.rotate_size:
             self._close_file()
         return failures
 

@@ -12,7 +12,7 @@ import pika
 from streamspider.errors import InputError, ServerError, StreamSpiderError
 from streamspider.outputs.amqp_link import AmqpLink, LinkError
 from streamspider.outputs.amqp_url import parse_url
-from streamspider.outputs.base import Output, Settle
+from streamspider.outputs.base import Destination, Output, Settle
 from streamspider.outputs.delivery import Delivery
 
 WINDOW_PAGES = 1000
@@ -29,15 +29,15 @@ _SIZE_LIMIT = re.compile(r"message size \d+ is larger than (?:configured )?max s
 
 
 class RabbitOutput(Output):
-    """A message over the broker's size limit closes the channel, and the confirms of those
+    """Publishes to one queue, and takes a page for safe when the broker confirms it.
+
+    A message over the broker's size limit closes the channel, and the confirms of those
     beside it are lost. So a message larger than any confirmed so far is sent alone.
     """
 
-    def __init__(self, settle: Settle, url: str | None, queue: str, name: str) -> None:
-        super().__init__(settle)
-        self._url = url
-        self._queue = queue
-        self._name = name
+    def __init__(self, settle: Settle, to: Destination) -> None:
+        super().__init__(settle, to)
+        self._queue = to.rabbitmq_queue
         self._parameters: pika.URLParameters | None = None
         self._properties = pika.BasicProperties(content_type="application/json", delivery_mode=2)
         self._link: AmqpLink | None = None
@@ -70,8 +70,9 @@ class RabbitOutput(Output):
         if not 0 < len(self._queue.encode(errors="replace")) < 256:
             raise InputError("RABBITMQ_QUEUE must be a name of 1 to 255 bytes.")
         if self._parameters is None:
-            self._parameters = await asyncio.to_thread(parse_url, self._url)
-            self._parameters.client_properties = {"connection_name": self._name}
+            self._parameters = await asyncio.to_thread(parse_url, self._to.rabbitmq_url)
+            name = f"streamspider {self._to.crawl} {self._to.worker}"
+            self._parameters.client_properties = {"connection_name": name}
         self._link = AmqpLink(self._parameters, self._wake.set)
         try:
             await self._link.open(self._queue, self._on_confirm, self._on_return)

@@ -118,3 +118,10 @@ def digest_of(rules: Rules) -> str:
         [(rule.key, _to_json(differences(rule.policy, base))) for rule in rules.patterns],
     ]
     return blake2b(orjson.dumps(meaning, option=orjson.OPT_SORT_KEYS), digest_size=16).hexdigest()
+
+
+def replacing(rules: Rules, stored: Rules | None) -> Rules:
+    """What to store when `rules` are applied: `stored` itself if they mean the same."""
+    if stored is None:
+        return rules
+    return stored if digest_of(stored) == digest_of(rules) else rules.keeping_added(stored)

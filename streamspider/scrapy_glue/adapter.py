@@ -1,7 +1,7 @@
 """The few things in which the generic spider and another project's spider differ."""
 
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 from scrapy import Request
@@ -16,6 +16,7 @@ from streamspider.rules import Plan
 from streamspider.scrapy_glue.context import LeasedContext, RequestContext
 from streamspider.scrapy_glue.internals import Engine
 from streamspider.scrapy_glue.results import Refused
+from streamspider.scrapy_glue.start_urls import StartUrls
 from streamspider.servers.deployment import Deployment
 from streamspider.transports.open_files import raise_open_file_limit
 from streamspider.worker.worker import Options, Worker
@@ -34,6 +35,8 @@ class Adapter(Protocol):
     Everything between the two is shared. The defaults here are the generic spider's.
     """
 
+    start_urls: Sequence[StartUrls]
+    """The keys in Redis that are watched while the engine runs."""
     obeys_robots: bool = True
     backs_off: bool = True
     """False where the spider's own retry middleware decides when to give a failing site up."""
@@ -45,9 +48,6 @@ class Adapter(Protocol):
     @classmethod
     async def open(cls, engine: Engine, deployment: Deployment, start: StartWorker) -> Self:
         """Check the spider's settings, and `start` a worker with its plan."""
-
-    def watchers(self) -> Iterable[Coroutine[Any, Any, None]]:
-        """What runs for as long as the engine does, to bring start URLs."""
 
     def request_for(self, lease: Lease) -> LeasedContext | None:
         """None if the lease is not for the engine, and is taken care of. Raises `Unstorable`."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable
 from typing import Any, Self
 
 from scrapy import Request, signals
@@ -61,16 +61,13 @@ class GenericAdapter(Adapter):
         agent = {"User-Agent": crawler.settings["USER_AGENT"]}
         headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS") | agent
         self.default_headers = {name: value for name, value in headers.items() if value is not None}
-        self._start_urls = [
+        self.start_urls = [
             GenericStartUrls(crawler, worker, name, self._whole_offer)
             for name in {crawler.spider.name, worker.frontier.name}
         ]
         crawler.signals.connect(self._item_dropped, signals.item_dropped)
         crawler.signals.connect(self._raised, signals.item_error)
         crawler.signals.connect(self._raised, signals.spider_error)
-
-    def watchers(self) -> Iterable[Coroutine[Any, Any, None]]:
-        return [each.watch() for each in self._start_urls]
 
     async def close(self) -> None:
         await self._transport.close()

@@ -150,16 +150,14 @@ class GenericStartUrls(StartUrls):
         await self._client.offer(offers)
 
     async def _allow_hosts(self, urls: list[str]) -> None:
-        frontier = self._frontier
+        frontier, partitions = self._frontier, len(self._frontier.partitions)
 
         def widen(stored: Rules | None) -> Rules:
             return (stored or frontier.rules).with_added(urls)
 
         while (widened := widen(None)) is not frontier.rules:
             urls = [url for url in urls if (rule := widened.match(url)) and not rule.deny]
-            await Frontier.apply(
-                frontier.connection, frontier.name, widen, len(frontier.partitions)
-            )
+            await Frontier.apply(frontier.connection, frontier.name, widen, partitions)
             await frontier.reload()
 
 

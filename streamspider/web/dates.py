@@ -1,4 +1,4 @@
-"""Dates as sitemaps, feeds and cookies write them."""
+"""Dates as sitemaps, feeds, cookies and headers write them."""
 
 import re
 from datetime import UTC, datetime

@@ -2,9 +2,9 @@
 
 import time
 from dataclasses import dataclass
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from http.client import responses
+
+from streamspider.web.dates import parse_date
 
 MAX_RETRY_AFTER = 3600
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -51,17 +51,9 @@ def retry_after(headers: Headers) -> int:
         return -1
     if value.isascii() and value.replace(".", "", 1).isdigit():
         seconds = float(value)
-    elif until := _date(value):
+    elif until := parse_date(value):
         # The site's own clock, where it is given, is the one that the date refers to.
-        seconds = until - (_date(header(headers, b"Date")) or time.time())
+        seconds = until - (parse_date(header(headers, b"Date")) or time.time())
     else:
         return -1
     return int(min(seconds, MAX_RETRY_AFTER) * 1000) if seconds > 0 else -1
-
-
-def _date(text: str) -> float | None:
-    try:
-        date = parsedate_to_datetime(text)
-        return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        return None

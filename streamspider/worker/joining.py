@@ -8,7 +8,7 @@ from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.rules import Plan, Rules
 from streamspider.rules.description import describe_changes
-from streamspider.rules.stored import digest_of
+from streamspider.rules.stored import digest_of, replacing
 
 logger = logging.getLogger(__name__)
 
@@ -31,13 +31,7 @@ async def join(
     is_stale = await catalog.has_had(rules) and bool((await catalog.pulse()).workers)
 
     def change(stored: Rules | None) -> Rules:
-        if stored is None:
-            return rules
-        return (
-            stored
-            if is_stale or digest_of(stored) == digest_of(rules)
-            else rules.keeping_added(stored)
-        )
+        return stored if stored and is_stale else replacing(rules, stored)
 
     frontier, old = await Frontier.apply(connection, plan.name, change, partitions)
     if digest_of(frontier.rules) != digest_of(rules):

@@ -18,7 +18,7 @@ from streamspider.frontier.connection import Outage
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.robots_cache import RobotsCache
 from streamspider.frontier.versioned_rules import VersionedRules
-from streamspider.outputs import Outputs
+from streamspider.outputs import Destination, Outputs
 from streamspider.processing.handlers.robots import RobotsHandler
 from streamspider.processing.notices import Notices
 from streamspider.processing.processor import Processor
@@ -90,7 +90,9 @@ class Worker:
             redis = await resources.enter_async_context(deployment.redis())
             rules = await intended_rules(redis.connection, plan)
             load_strategy(rules.strategy, rules.focus)
-            outputs = _outputs_of(deployment, plan.name, name)
+            folder, queue = deployment.pages_folder(plan.name), deployment.rabbitmq_queue
+            url, size = deployment.rabbitmq_url, deployment.file_size
+            outputs = Outputs(Destination(plan.name, folder, url, queue, name, size))
             await outputs.open(options.outputs_for(rules))
             resources.push_async_callback(outputs.close, 0)
             for warning in (*plan.warnings, *await redis.connection.risks()):
@@ -271,8 +273,3 @@ class Worker:
             await lane.give_up_all()
         await self.frontier.catalog.sign_off(self._name)
         return await take_census(self.frontier.partitions)
-
-
-def _outputs_of(deployment: Deployment, crawl: str, worker: str) -> Outputs:
-    broker = deployment.rabbitmq_url, deployment.rabbitmq_queue
-    return Outputs(crawl, deployment.pages_folder(crawl), *broker, worker, deployment.file_size)

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from warcio.archiveiterator import ArchiveIterator
 
-from streamspider.outputs import Outputs
+from streamspider.outputs import Destination, Outputs
 from streamspider.web.http import Reply
 
 
@@ -57,7 +57,7 @@ class Writer:
 
 @asynccontextmanager
 async def writing(folder, kinds, broker_url=None, queue="pages", worker="w1", **options):
-    outputs = Outputs("news", folder, broker_url, queue, worker, **options)
+    outputs = Outputs(Destination("news", folder, broker_url, queue, worker, **options))
     await outputs.open(kinds)
     try:
         yield Writer(outputs)

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 from streamspider.frontier.entries import domain_of, fingerprint_of
 from streamspider.frontier.frontier import Frontier
@@ -14,6 +15,7 @@ from streamspider.web.urls import split
 
 # How much one call may ask of Redis, so that workers never wait for an operator.
 _RECORDS_AT_ONCE = 200
+SiteState = Literal["paused", "parked", "failing", "fetching", "waiting", "idle"]
 
 
 class UrlFacts(NamedTuple):
@@ -30,19 +32,22 @@ class UrlFacts(NamedTuple):
     until: int | None
 
 
-class DomainFacts(NamedTuple):
-    name: str
+@dataclass(frozen=True, slots=True)
+class SiteStatus:
+    """One domain's queue, health and overrides, which show why it is slow or still."""
+
+    domain: str
+    state: SiteState
     queued: int
     open: int
     requests: int
     errors: int
-    latency: int | None
-    error: str
-    failing: bool
-    paused: bool
-    overrides: dict[str, Any]
-    obstacle: Reason | None
+    latency: int | None  # milliseconds, a moving average
     next_request: int | None
+    waiting_for: str | None  # a reason
+    error: str  # the last one
+    paused: bool
+    overrides: dict[str, Any]  # durations in seconds
 
 
 async def inspect_url(frontier: Frontier, url: str, rule: int) -> UrlFacts:
@@ -80,7 +85,7 @@ async def domains_by_trouble(frontier: Frontier, containing: str, most: int) -> 
     return [name.decode() for name in ranked[:most]]
 
 
-async def describe_domains(frontier: Frontier, names: Sequence[str]) -> list[DomainFacts]:
+async def describe_domains(frontier: Frontier, names: Sequence[str]) -> list[SiteStatus]:
     """In the order of `names`. A domain that the crawl has never met has all counts at zero."""
     groups: defaultdict[Partition, list[str]] = defaultdict(list)
     for name in names:
@@ -91,7 +96,7 @@ async def describe_domains(frontier: Frontier, names: Sequence[str]) -> list[Dom
             part = group[start : start + _RECORDS_AT_ONCE]
             for record in await partition.run("describe", domains=part):
                 records[record[b"name"].decode()] = record
-    return [_domain_facts(name, records.get(name, {})) for name in names]
+    return [_site_status(name, records.get(name, {})) for name in names]
 
 
 async def newest_failures(frontier: Frontier, most: int | None) -> list[Failure]:
@@ -118,21 +123,32 @@ async def _most_troubled(partition: Partition, containing: str, most: int) -> di
     return found
 
 
-def _domain_facts(name: str, record: dict[bytes, Any]) -> DomainFacts:
-    return DomainFacts(
+def _site_status(name: str, record: dict[bytes, Any]) -> SiteStatus:
+    obstacle = _reason(record.get(b"obstacle"))
+    return SiteStatus(
         name,
-        record.get(b"queued", 0),
-        record.get(b"open", 0),
-        record.get(b"requests", 0),
-        record.get(b"errors", 0),
-        record.get(b"latency"),
-        record.get(b"error", b"").decode(errors="replace"),
-        bool(record.get(b"failing")),
-        bool(record.get(b"paused")),
-        readable_limits(record.get(b"overrides") or {}),
-        _reason(record.get(b"obstacle")),
-        _whole(record.get(b"next")),
+        _site_state(record),
+        queued=record.get(b"queued", 0),
+        open=record.get(b"open", 0),
+        requests=record.get(b"requests", 0),
+        errors=record.get(b"errors", 0),
+        latency=record.get(b"latency"),
+        next_request=_whole(record.get(b"next")),
+        waiting_for=obstacle.label if obstacle else None,
+        error=record.get(b"error", b"").decode(errors="replace"),
+        paused=bool(record.get(b"paused")),
+        overrides=readable_limits(record.get(b"overrides") or {}),
     )
+
+
+def _site_state(record: dict[bytes, Any]) -> SiteState:
+    if record.get(b"paused"):
+        return "paused"
+    if record.get(b"obstacle") == Reason.PARKED:
+        return "parked"
+    if record.get(b"failing"):
+        return "failing"
+    return "fetching" if record.get(b"open") else "waiting" if record.get(b"queued") else "idle"
 
 
 def _reason(code: int | None) -> Reason | None:
