@@ -40,6 +40,15 @@ def test_a_subclass_with_nothing_to_crawl_says_so_and_fails(crawl):
     assert "Say what to crawl" in runspider(crawl, SECTIONS).wait(1).log
 
 
+def test_a_scheduler_left_on_the_command_line_is_not_used_and_no_listener_is_loaded(crawl, site):
+    site.page("/")
+    crawl.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    log = crawl(seeds=site.url(), settings={"SCHEDULER": "scrapy_redis.scheduler.Scheduler"}).log
+    assert crawl.urls == [site.url()]
+    assert "httptools" in log
+    assert "aiohttp.web" not in log and "twisted.conch" not in log
+
+
 @pytest.mark.parametrize(
     "path",
     [
