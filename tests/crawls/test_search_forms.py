@@ -21,13 +21,18 @@ UNSAFE = [
 SEARCH = '<form action="/search"><input name=q></form>'
 
 
+def survey(stage, policies):
+    patterns = [
+        {"match": site.pattern(), **policies.get(name, {})} for name, site in stage.sites.items()
+    ]
+    stage.run(workers=2, defaults={"forms": True}, patterns=patterns)
+
+
 @pytest.fixture(scope="module")
 def crawled():
     with Stage() as stage:
         stage.site("english", Catalogue())
-        stage.site("gbk", Catalogue(chinese=True))
         stage.site("budget", Catalogue())
-        stage.site("given", Catalogue(chinese=True))
         stage.site("off", Catalogue())
         stage.site("unsafe").serve("/", html("Many forms here") + "".join(UNSAFE))
         stage.site("forbidden", Catalogue()).robots("User-agent: *\nDisallow: /search")
@@ -40,15 +45,20 @@ def crawled():
         moving.fallback = Answer(html("No results"))
         policies = {
             "budget": {"form_budget": 5},
-            "given": {"form_values": {"q": ["软件", "文件"], "shelf": ["法律"]}},
             "off": {"forms": False},
             "moving": {"form_values": {"q": ["broken", "exact", "again", "last"]}},
         }
-        patterns = [
-            {"match": site.pattern(), **policies.get(name, {})}
-            for name, site in stage.sites.items()
-        ]
-        stage.run(workers=2, defaults={"forms": True}, patterns=patterns)
+        survey(stage, policies)
+        yield stage
+
+
+@pytest.fixture(scope="module")
+def crawled_in_chinese():
+    """Apart from the others, which need no system package."""
+    with Stage() as stage:
+        stage.site("gbk", Catalogue(chinese=True))
+        stage.site("given", Catalogue(chinese=True))
+        survey(stage, {"given": {"form_values": {"q": ["软件", "文件"], "shelf": ["法律"]}}})
         yield stage
 
 
@@ -56,8 +66,9 @@ def submissions(site):
     return [path for path in site.requests if path.startswith("/search")]
 
 
-@pytest.mark.parametrize("name", ["english", "gbk"])
-def test_nine_tenths_of_a_catalogue_surface_within_400_submissions(crawled, name):
+@pytest.mark.parametrize(("stage", "name"), [("crawled", "english"), ("crawled_in_chinese", "gbk")])
+def test_nine_tenths_of_a_catalogue_surface_within_400_submissions(request, stage, name):
+    crawled = request.getfixturevalue(stage)
     site = crawled[name]
     assert sum(path.startswith("/record/") for path in crawled.crawl.paths(site)) >= 900
     assert len(submissions(site)) <= 400
@@ -68,10 +79,9 @@ def test_a_survey_stops_at_its_budget(crawled):
     assert len(submissions(crawled["budget"])) == 5
 
 
-def test_the_users_values_are_sent_in_the_pages_charset(crawled):
-    sent = [
-        parse_qs(urlsplit(each).query, encoding="gbk") for each in submissions(crawled["given"])
-    ]
+def test_the_users_values_are_sent_in_the_pages_charset(crawled_in_chinese):
+    site = crawled_in_chinese["given"]
+    sent = [parse_qs(urlsplit(each).query, encoding="gbk") for each in submissions(site)]
     assert sent == [{"q": [word], "shelf": ["法律"]} for word in ("软件", "文件")]
 
 

@@ -1,4 +1,3 @@
-import shutil
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -9,6 +8,7 @@ from tests.dashboard.serving import MARKUP, TOKEN, Dashboard
 from tests.support.crawling import Crawling
 from tests.support.servers import RedisServer, wait_until
 from tests.support.site import Site
+from tests.support.system import require_program
 
 
 @pytest.fixture(scope="package")
@@ -45,8 +45,7 @@ def live(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser():
     """Not for longer: while Playwright is open, no other event loop can run in this thread."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "These tests need Chromium on PATH."
+    program = require_program("chromium", "chromium-browser")
     expect.set_options(timeout=60_000)
     with (
         sync_playwright() as playwright,

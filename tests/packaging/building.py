@@ -9,6 +9,7 @@ import venv
 from pathlib import Path
 
 from tests.support.crawling import ROOT, clean_environment
+from tests.support.system import require_program
 
 SCRIPTS = Path(sys.executable).parent
 _SOURCES = ("streamspider", "settings", "deploy")
@@ -40,6 +41,7 @@ def run(*command, cwd=None, env=None, status=0):
 
 def copy_checkout(folder):
     """A git repository with all that a build reads, and a folder of tests that it must not."""
+    require_program("git")
     for name in _SOURCES:
         ignored = shutil.ignore_patterns("__pycache__", ".env")
         shutil.copytree(ROOT / name, folder / name, ignore=ignored)

@@ -1,19 +1,12 @@
 """Real sites to crawl: documentation from Debian's packages, which .ci/run installs."""
 
-from pathlib import Path
-
-import pytest
-
-
-def _installed(index, package):
-    if not Path(index).exists():
-        pytest.skip(f"needs Debian's package {package}")
-    return Path(index).parent
+from tests.support.system import require_file
 
 
 def python_docs():
-    return _installed("/usr/share/doc/python3.11/html/index.html", "python3.11-doc")
+    return require_file("/usr/share/doc/python3.11/html/index.html", "python3.11-doc").parent
 
 
 def debian_reference():
-    return _installed("/usr/share/debian-reference/index.zh-cn.html", "debian-reference-zh-cn")
+    index = "/usr/share/debian-reference/index.zh-cn.html"
+    return require_file(index, "debian-reference-zh-cn").parent

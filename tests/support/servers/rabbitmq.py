@@ -16,9 +16,11 @@ import pika.exceptions
 from streamspider.servers.programs import find_program
 from tests.support.servers.loopback import HOST, free_port, write_certificates
 from tests.support.servers.process import Server
+from tests.support.system import require_program
 
 
 def rabbitmq_program():
+    require_program("bash")  # conda-forge wraps each command in a script.
     # Debian's command on PATH is a wrapper that switches to the system service's user.
     return (
         os.environ.get("STREAMSPIDER_TEST_RABBITMQ")
