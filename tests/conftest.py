@@ -1,10 +1,14 @@
 import itertools
 
+import hypothesis
 import pytest
 
 from tests.support.crawling import Crawling
 from tests.support.servers import RedisServer
 from tests.support.site import Site
+
+# Hypothesis picks its profile by the variable CI. This one is repeatable and has no time limits.
+hypothesis.settings.load_profile("ci")
 
 
 @pytest.fixture
