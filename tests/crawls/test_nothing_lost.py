@@ -57,9 +57,13 @@ def test_a_running_worker_takes_over_from_a_dead_one(site, crawl):
 
 
 def test_no_worker_leaves_while_another_holds_a_url(site, crawl):
-    site.page("/", "/a", delay=6)
+    both_run, for_two_leases = threading.Event(), Answer(html("slow", "/a"), delay=6)
+    site.serve("/", lambda hit: both_run.wait(60) and for_two_leases)
     site.page("/a")
-    workers = [crawl.start(seeds=site.url(), lease=3) for _ in range(2)]
+    workers = [crawl.start(seeds=site.url(), lease=3, timeout="2m") for _ in range(2)]
+    for worker in workers:
+        worker.await_log("Crawling")
+    both_run.set()
     wait_until(lambda: not all(worker.is_running for worker in workers), "a worker to leave")
     assert "/a" in site.requests
     for worker in workers:
@@ -89,12 +93,14 @@ def test_two_workers_both_get_work(new_site, crawl):
 def test_the_private_server_is_gone_after_the_last_worker(site, crawl):
     def servers():
         folder = str(crawl.data.resolve())
-        processes = psutil.process_iter(["name", "cwd"])
-        return [p for p in processes if "server" in p.name() and folder in (p.info["cwd"] or "")]
+        processes = (each.info for each in psutil.process_iter(["name", "cwd"], ad_value=""))
+        return [p for p in processes if "server" in p["name"] and folder in (p["cwd"] or "")]
 
-    site.page("/", delay=1)
+    counted = threading.Event()
+    site.serve("/", lambda hit: counted.wait(60) and Answer(html("Welcome")))
     worker = crawl.start(seeds=site.url())
     site.await_request("/")
     assert len(servers()) == 1
+    counted.set()
     worker.wait()
     assert servers() == []
