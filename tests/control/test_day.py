@@ -2,7 +2,6 @@
 
 import itertools
 import threading
-import time
 
 from tests.support.servers import wait_until
 from tests.support.site import Answer, html
@@ -52,7 +51,13 @@ def test_an_operators_day(new_site, crawl, operator):
     # Ask why.
     why = operator.json("why", news.url(tags[0]))
     assert (why["state"], why["reason"], why["pattern"]) == ("rejected", "whitelist", ".*/tag/.*")
-    time.sleep(1.5)
+
+    # Another site, as slow as the paused one, is crawled meanwhile.
+    other = new_site()
+    others = other.tree(3)
+    operator("site", "set", other.address, "--limitation", 1, "--interval", "700ms")
+    operator("add", other.url())
+    wait_until(lambda: sorted(other.page_requests) == others, "the other site's pages")
     assert news.requests == before
 
     # Resume it, at its usual pace.
@@ -73,5 +78,5 @@ def test_an_operators_day(new_site, crawl, operator):
     supervisor.wait()
     assert status["finished"]
     assert sorted(news.page_requests) == sorted(["/", articles[0], *articles])
-    assert status["requests"] == len(news.requests) + len(first.requests)
-    assert status["pages"] == len(crawl.pages) == len(articles) + 2
+    assert status["requests"] == sum(len(site.requests) for site in (first, news, other))
+    assert status["pages"] == len(crawl.pages) == len(articles) + len(others) + 2

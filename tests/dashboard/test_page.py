@@ -91,13 +91,16 @@ def test_domains_come_in_pages_and_can_be_searched(page, live):
 
 
 def test_a_paused_domain_is_left_alone_until_it_is_resumed(page, live):
-    site = live.sites[1]
+    site, other = live.sites[1], live.sites[6]
     site.page("/later")
+    other.page("/meanwhile")
     row = row_of(page, site)
     row.get_by_role("button", name="Pause").click()
     expect(row.locator(".badge")).to_have_text("paused")
     expect(add(page, site.url("/later"))).to_have_text("1 queued")
     expect(why(page, site.url("/later"))).to_contain_text("paused")
+    add(page, other.url("/meanwhile"))
+    other.await_request("/meanwhile")
     await_poll(page)
     assert "/later" not in site.requests
     row.get_by_role("button", name="Resume").click()

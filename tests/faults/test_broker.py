@@ -1,9 +1,8 @@
 """Crawls into a RabbitMQ that restarts, blocks, loses its queue, or refuses a page."""
 
-import time
-
 import pytest
 
+from tests.faults.heartbeats import await_heartbeats
 from tests.support.servers import RabbitServer, wait_until
 from tests.support.site import Answer, html
 
@@ -41,14 +40,14 @@ def test_a_quorum_queue_gets_every_page_across_a_restart(broker, queue, crawl, n
     assert worker.log.count("Pages wait") == 1
 
 
-def test_a_blocked_broker_pauses_the_crawl(broker, queue, crawl, new_web):
+def test_a_blocked_broker_pauses_the_crawl(broker, queue, redis_server, crawl, new_web):
     web = new_web(5, 100, latency=0.02)
     broker.block()
     try:
         worker = crawl.start(config=crawl.file(**web.rules()))
         worker.await_log("blocking publishers")
         served = web.served
-        time.sleep(1)
+        await_heartbeats(redis_server, 3)
         assert web.served <= served + web.sites < web.pages
     finally:
         broker.unblock()

@@ -69,9 +69,9 @@ def test_an_idle_cluster_is_hardly_asked_anything(cluster, crawl, site):
     worker = crawl.start(seeds=site.url(), mode="continuous")
     wait_until(lambda: crawl.pages, "the page")
     before, start = scripts_run(), time.monotonic()
-    time.sleep(5)
+    wait_until(lambda: scripts_run() >= before + 75, "75 more scripts")
     # Two beats a second, and for each of twelve partitions a poll, a sweep and a census.
-    assert (scripts_run() - before) / (time.monotonic() - start) < 15
+    assert 75 / (time.monotonic() - start) < 15
     worker.stop()
 
 

@@ -4,10 +4,10 @@ import gzip
 import json
 import resource
 import threading
-import time
 
 from warcio.archiveiterator import ArchiveIterator
 
+from tests.faults.heartbeats import await_heartbeats
 from tests.support.servers import wait_until
 from tests.support.site import Answer, html, prose
 
@@ -50,7 +50,7 @@ def test_a_worker_pauses_while_the_disk_is_full(redis_server, crawl, new_web):
     resource.prlimit(worker.pid, resource.RLIMIT_FSIZE, (50_000, resource.RLIM_INFINITY))
     worker.await_log("cannot be written")
     served = web.served
-    time.sleep(2.5)
+    await_heartbeats(redis_server, 6)  # At two a second, these outlast the lease.
     assert web.served <= served + web.sites < web.pages
     resource.prlimit(worker.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     worker.wait()

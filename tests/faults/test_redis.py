@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import signal
+import socket
 import threading
 import time
 
@@ -11,8 +12,15 @@ import pytest
 import redis
 
 from streamspider.servers.embedded import EmbeddedServer
-from tests.support.servers import RedisServer, valkey_program
+from tests.support.servers import HOST, RedisServer, valkey_program
 from tests.support.site import Answer, html
+
+
+def hang_up_on(port, callers):
+    with socket.create_server((HOST, port)) as listener:
+        listener.settimeout(60)
+        for _ in range(callers):
+            listener.accept()[0].close()
 
 
 @pytest.mark.parametrize("end", ["stop", "kill"])
@@ -22,7 +30,9 @@ def test_a_worker_rides_out_a_restart_and_says_so_once(redis_server, crawl, new_
     web.await_served(30)
     getattr(redis_server, end)()
     worker.await_log("Waiting for it")
-    time.sleep(2 if end == "stop" else 0)
+    if end == "stop":
+        time.sleep(2)  # The leases run out.
+        hang_up_on(redis_server.port, callers=10)  # The worker has failed again and again.
     redis_server.start()
     worker.wait()
     assert sorted(set(crawl.urls)) == web.urls

@@ -179,7 +179,11 @@ def test_pages_wait_while_the_disk_takes_no_more(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (30, before[1]))
         writer.write(range(5, 10))
         await until(lambda: "cannot be written" in (writer.outputs.trouble or ""))
-        await asyncio.sleep(1.1)
+        # Each further try opens a new file, so a third means that two more have failed.
+        opened = []
+        sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[0])))
+        for suffix in (".jsonl", ".jsonl.gz", ".warc.gz"):
+            await until(lambda: sum(name.endswith(suffix) for name in opened) >= 3)
         print(writer.delivered)
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
         await writer.flush()

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from pika.exceptions import AMQPError
 
 from streamspider.errors import InputError, ServerError
 from tests.outputs.writing import message, numbers, stored, until, writing
@@ -198,9 +199,16 @@ def test_pages_wait_while_the_broker_blocks_publishers(broker, queue, publishing
 
 
 def test_heartbeats_keep_an_idle_connection(broker, publishing, caplog):
+    def broker_log():
+        return b"".join(path.read_bytes() for path in broker.folder.glob("log/*.log"))
+
     async def main():
         async with publishing(broker.plain_url + "?heartbeat=2") as writer:
-            await asyncio.sleep(7)
+            # A younger connection that is allowed longer silences, and sends none, is dropped.
+            with broker.channel("?heartbeat=3") as channel:
+                await until(lambda: b"missed heartbeats from client, timeout: 3s" in broker_log())
+                with pytest.raises(AMQPError):
+                    channel.basic_qos()
             writer.write([1])
         assert writer.delivered == [1]
 

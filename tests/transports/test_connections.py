@@ -125,7 +125,7 @@ def large_body(size, before_end=None):
             await writer.drain()
             await asyncio.sleep(0)
         if before_end is not None:
-            await before_end.wait()
+            await before_end()
         writer.write(b".")
 
     return respond
@@ -148,15 +148,19 @@ async def test_many_large_downloads_stay_near_the_budget(net):
 
 
 async def test_a_pause_is_not_timed_and_does_not_hold_up_small_pages(net):
+    async def hold():
+        held.append(True)
+        await release.wait()
+
     net.configure(buffer_budget=1)
-    release = asyncio.Event()
-    slow, large = await net.serve(large_body(MIB, release)), await net.serve(large_body(MIB))
+    held, release = [], asyncio.Event()
+    slow, large = await net.serve(large_body(MIB, hold)), await net.serve(large_body(MIB))
     hogs = asyncio.gather(*(net.fetch(slow.url) for _ in range(4)))
-    await until(lambda: len(slow.requests) == 4)
-    await asyncio.sleep(0.3)
+    await until(lambda: len(held) == 4)
     paused = asyncio.create_task(net.fetch(large.url, timeout=1.5))
     assert (await net.fetch((await net.serve(answer(bytes(50_000)))).url)).status == 200
-    await asyncio.sleep(1.6)
+    later = await net.failure((await net.serve(silence)).url, timeout=1.5)
+    assert later.fault is Fault.TIMEOUT
     assert not paused.done()
     release.set()
     assert {len(reply.body) for reply in [await paused, *await hogs]} == {MIB + 1}

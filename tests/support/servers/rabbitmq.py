@@ -70,10 +70,10 @@ class RabbitServer(Server):
         }
 
     @contextmanager
-    def channel(self):
+    def channel(self, query=""):
         """A blocking pika channel, on a connection of its own."""
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            connection = pika.BlockingConnection(pika.URLParameters(self.plain_url))
+            connection = pika.BlockingConnection(pika.URLParameters(self.plain_url + query))
         with connection:
             yield connection.channel()
 
