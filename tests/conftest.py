@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -9,6 +10,16 @@ from tests.support.site import Site
 
 # Hypothesis picks its profile by the variable CI. This one is repeatable and has no time limits.
 hypothesis.settings.load_profile("ci")
+
+# These folders run whole programs, so only their tests that are marked `quick` are. Any other
+# folder has unit tests, which are quick unless marked `slow`.
+END_TO_END = ("addon", "control", "crawls", "dashboard", "faults", "packaging")
+
+
+def pytest_itemcollected(item):
+    folder = item.path.relative_to(Path(__file__).parent).parts[0]
+    if folder not in END_TO_END and not item.get_closest_marker("slow"):
+        item.add_marker("quick")
 
 
 @pytest.fixture

@@ -69,6 +69,7 @@ def test_workers_share_the_work_and_the_limits_and_a_finished_crawl_runs_again(
     assert paths_of(project.items_of(project.worker("links").wait())) == sorted(paths[1:])
 
 
+@pytest.mark.quick
 def test_with_scheduler_persist_a_second_run_fetches_only_what_is_new(project, site):
     site.page("/", "/old")
     site.page("/old")

@@ -19,6 +19,8 @@ from streamspider.servers.embedded import EmbeddedServer
 from tests.support.crawling import ROOT
 from tests.support.servers import RedisCluster, free_port
 
+pytestmark = pytest.mark.quick
+
 SEED = "https://news.example.com.cn/"
 
 

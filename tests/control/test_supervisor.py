@@ -26,6 +26,7 @@ def has_ended(process):
     return True
 
 
+@pytest.mark.quick
 def test_it_crawls_from_another_projects_folder(site, crawl, operator):
     site.tree(20)
     site.page("/other")

@@ -5,7 +5,7 @@ import pytest
 from tests.support.scene import any_page, scene_fixture
 from tests.support.site import Answer, html
 
-pytestmark = pytest.mark.xdist_group("links")
+pytestmark = [pytest.mark.xdist_group("links"), pytest.mark.quick]
 
 AS_WRITTEN = ["/i.php?/board/7/", "/j?flag", "/k?z=1&a=2", "/m/A%252FB", "/n/A%2FB"]
 BAD = ["http://[your-site]/", "http://127.0.0.1]/", "http://127.0.0.1:99999/", "http://h:80x/"]

@@ -5,7 +5,7 @@ import pytest
 from tests.support.scene import any_page, scene_fixture
 from tests.support.site import Answer
 
-pytestmark = pytest.mark.xdist_group("redirects")
+pytestmark = [pytest.mark.xdist_group("redirects"), pytest.mark.quick]
 
 
 def moved(to, **headers):

@@ -5,7 +5,7 @@ import pytest
 from tests.support.scene import any_page, scene_fixture
 from tests.support.site import Answer
 
-pytestmark = pytest.mark.xdist_group("robots")
+pytestmark = [pytest.mark.xdist_group("robots"), pytest.mark.quick]
 
 RULES = "User-agent: *\nDisallow: /no\n"
 AGENTS = ["bot", "Mozilla/5.0 (KHTML, like Gecko) Second"]

@@ -20,6 +20,7 @@ def test_seeds_alone_crawl_their_own_hosts(site, new_site, crawl):
     assert len(worker.log.splitlines()) <= 5
 
 
+@pytest.mark.quick
 def test_a_message_has_the_documented_fields(site, crawl):
     site.page("/", "/a")
     site.serve("/a", "<p>中文</p>".encode("gbk"), type="text/html; charset=gb2312")
@@ -63,6 +64,7 @@ def test_pages_go_by_priority_and_then_breadth_first(site, crawl):
     assert site.page_requests == ["/", "/high", "/a", "/b", "/a/1", "/low"]
 
 
+@pytest.mark.quick
 def test_a_stopped_crawl_resumes_by_its_name(site, crawl):
     paths = site.tree(30)
     first = crawl.start(seeds=site.url(), name="mine", delay=0.1)

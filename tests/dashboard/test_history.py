@@ -1,4 +1,8 @@
+import pytest
+
 from streamspider.dashboard.history import SPANS, History, Sample
+
+pytestmark = pytest.mark.quick
 
 
 def history_of(*moments):

@@ -147,6 +147,7 @@ class Machine:
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_the_frontier_agrees_with_a_simple_model(driver, clock, seed):
     limits = {"limitation": LIMITATION, "interval": INTERVAL / 1000, "parallelism": PARALLELISM}
     driver.create(lease=LEASE / 1000, expire=EXPIRE / 1000, **limits)

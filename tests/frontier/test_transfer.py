@@ -75,6 +75,7 @@ def imported(driver, file, name="copy", partitions=None):
 
 
 @pytest.mark.parametrize("partitions", [1, 5])
+@pytest.mark.slow
 def test_a_crawl_moves_whole_between_partition_counts(busy, file, tmp_path, partitions):
     figures = busy.run(export_crawl(busy.frontier, file))
     census = busy.census

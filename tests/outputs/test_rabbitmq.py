@@ -16,7 +16,7 @@ from streamspider.errors import InputError, ServerError
 from tests.outputs.writing import message, numbers, stored, until, writing
 from tests.support.servers import RabbitServer, free_port, wait_until
 
-pytestmark = pytest.mark.xdist_group("outputs-rabbitmq")
+pytestmark = [pytest.mark.xdist_group("outputs-rabbitmq"), pytest.mark.slow]
 
 SIZE_LIMIT = 300_000
 CONSUMER = Path(__file__).parents[2] / "examples" / "consumer.py"

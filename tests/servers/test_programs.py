@@ -33,6 +33,7 @@ def test_a_redis_older_than_7_is_passed_over(tmp_path, monkeypatch):
     assert find_program(REDIS_NAMES, "valkey-server") == new
 
 
+@pytest.mark.slow
 def test_many_callers_mend_an_interrupted_fetch_once(cache, caplog):
     caplog.set_level(logging.INFO)
     (cache / "valkey-server" / "bin").mkdir(parents=True)
@@ -47,6 +48,7 @@ def test_many_callers_mend_an_interrupted_fetch_once(cache, caplog):
     assert caplog.text.count("Fetching valkey-server") == 1
 
 
+@pytest.mark.slow
 def test_a_program_that_cannot_be_had_is_reported(cache, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(ServerError, match=r"No usable valkey-server or redis-server is on PATH"):

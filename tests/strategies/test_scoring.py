@@ -34,6 +34,7 @@ def chapter(name):
 
 
 @pytest.mark.parametrize("lag", [0, 1])
+@pytest.mark.slow
 def test_the_first_fifth_of_an_importance_crawl_holds_most_of_the_pagerank(docs, lag):
     first = crawl_by_score(docs, load_strategy("importance", Focus()), lag, len(docs) // 5)
     assert sum(map(pagerank(docs).get, first)) >= 0.55
@@ -57,11 +58,13 @@ def test_a_page_gives_away_only_the_importance_that_it_has():
         ("persistence", "persistence database serialization"),
     ],
 )
+@pytest.mark.slow
 def test_a_focused_crawl_gets_a_chapter_early(docs, name, keywords, lag):
     first = crawl_by_score(docs, focused(keywords), lag, 65)
     assert len(set(first) & set(chapter(name))) >= 0.8 * len(chapter(name))
 
 
+@pytest.mark.slow
 def test_example_pages_stand_in_for_keywords(docs):
     wanted = chapter("archiving")
     summariser, learner = (load_strategy("focused", Focus(examples=wanted[:2])) for _ in "12")
@@ -73,6 +76,7 @@ def test_example_pages_stand_in_for_keywords(docs):
     ("keywords", "file"),
     [("软件包管理", "ch02"), ("网络设置", "ch05"), ("国际化 本地化", "ch08"), ("数据转换", "ch11")],
 )
+@pytest.mark.slow
 def test_chinese_keywords_lead_straight_to_their_chapter(keywords, file):
     book = read_folder(debian_reference(), "index.zh-cn.html", ".zh-cn.html")
     assert f"{ORIGIN}/{file}.zh-cn.html" in crawl_by_score(book, focused(keywords), limit=3)
@@ -111,6 +115,7 @@ def test_a_path_crosses_a_few_off_topic_pages_and_is_then_given_up():
     assert len(crawl_by_score(chain(texts), focused("solar"))) == 3 * OFF_TOPIC_PAGES + 1
 
 
+@pytest.mark.slow
 def test_relevance_does_not_depend_on_what_a_worker_has_seen(docs):
     def relevance(strategy, name):
         url = f"{ORIGIN}/library/{name}.html"

@@ -32,6 +32,7 @@ def urls_of(survey, links=()):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_nine_records_in_ten_surface_within_the_budget(options):
     submissions = dict(survey_site(Catalogue(**options), budget=400))
     assert len(submissions) == 400
@@ -39,6 +40,7 @@ def test_nine_records_in_ten_surface_within_the_budget(options):
     assert len(records) >= 900
 
 
+@pytest.mark.slow
 def test_the_users_values_replace_guesses_and_are_sent_in_the_pages_charset():
     submissions = survey_site(Catalogue(chinese=True), values={"q": ["软件"], "shelf": ["法律"]})
     assert [url for url, _ in submissions] == [f"{ORIGIN}/search?q=%C8%ED%BC%FE&shelf=%B7%A8%C2%C9"]

@@ -102,6 +102,7 @@ def test_the_open_file_limit_rises_as_far_as_it_may():
     assert subprocess.check_output([sys.executable, "-c", script]).split() == b"100 150 200".split()
 
 
+@pytest.mark.slow
 async def test_a_thousand_connections_are_open_at_once(net):
     raise_open_file_limit(4096)
     all_in = asyncio.Barrier(1000)
@@ -131,6 +132,7 @@ def large_body(size, before_end=None):
     return respond
 
 
+@pytest.mark.slow
 async def test_many_large_downloads_stay_near_the_budget(net):
     async def size_of_download():
         return len((await net.fetch(server.url)).body)

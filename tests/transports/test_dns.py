@@ -48,6 +48,7 @@ async def test_the_cache_is_bounded(net, dns):
     await resolver.close()
 
 
+@pytest.mark.slow
 async def test_a_thousand_unanswered_names_do_not_hold_up_a_live_one(net, dns):
     server = await net.serve()
     dns.records["live.test"] = "127.0.0.1"

@@ -141,6 +141,7 @@ HOSTILE = {
 
 
 @pytest.mark.parametrize("kind", HOSTILE)
+@pytest.mark.slow
 def test_hostile_markup_is_flattened_and_keeps_its_links_and_text(kind):
     html = f"<title>T</title><a href='/first'>a</a>{HOSTILE[kind]()}<a class=x href=/last>end</a>"
     assert b"class" not in tame(html.encode())[-100:]

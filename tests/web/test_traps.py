@@ -77,6 +77,7 @@ def test_a_shape_hides_what_varies(target, shape):
 
 @pytest.mark.parametrize("workers", [1, 3])
 @pytest.mark.parametrize("name", TRAPS)
+@pytest.mark.slow
 def test_a_trap_is_cut_and_the_real_pages_beside_it_are_fetched(name, workers):
     site, real = beside_real_pages(*TRAPS[name](), items=60, chain=120, paged=True)
     fetched = crawl(site, workers)
@@ -85,6 +86,7 @@ def test_a_trap_is_cut_and_the_real_pages_beside_it_are_fetched(name, workers):
 
 
 @pytest.mark.parametrize("paged", [False, True])
+@pytest.mark.slow
 def test_two_thousand_items_and_five_hundred_pages_of_next_survive_all_kinds_of_trap(paged):
     kinds = {"/cal": "years", "/shop": "filters", "/find": "added parameters", "/": "random links"}
     built = {prefix: TRAPS[name]() for prefix, name in kinds.items()}
@@ -118,6 +120,7 @@ def test_every_page_behind_session_ids_is_fetched(name):
         ("/view?id={n}", 1200, 10, 2),
     ],
 )
+@pytest.mark.slow
 def test_a_numbered_tree_of_terse_pages_is_fetched_whole(url, size, fanout, workers, text):
     site, real = terse_tree(url, size, fanout, text)
     assert crawl(site, workers) == real
