@@ -8,6 +8,7 @@ from tests.addon.running import PLAIN, REACTORLESS, paths_of
 from tests.support.proxy import RealProxy
 from tests.support.servers import wait_until
 from tests.support.site import Answer
+from tests.support.system import require_program
 
 
 def serve_shop(site):
@@ -142,6 +143,8 @@ def test_what_cannot_be_stored_or_lacks_robots_txt_is_named_and_fails(project, s
 
 
 def test_the_projects_rotating_proxies_and_a_crawl_files_patterns_work_together(project, site):
+    # proxy.py adds Via only to the first request of a connection.
+    require_program("tinyproxy", package="tinyproxy-bin")
     site.tree(4)
     config = project.file(patterns=[{"deny": ".*/2"}], defaults={"headers": {"X-Key": "k"}})
     with RealProxy() as proxy:

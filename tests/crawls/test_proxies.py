@@ -210,4 +210,5 @@ def test_a_seed_sitemap_that_no_pattern_names_does_not_go_direct(site, crawl):
     with RealProxy() as proxy:
         patterns = [{"match": site.pattern("/a"), "proxies": [proxy.url]}]
         crawl(config=crawl.file(seeds=[site.url("/sitemap.xml")], patterns=patterns))
+        wait_until(lambda: len(proxy.requests) >= 3, "the proxy's log")
         assert len(proxy.requests) == len(site.requests) == 3

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 
-def require_program(name, *other_names):
-    """The path of the program. `name` is that of its Debian package too."""
+def require_program(name, *other_names, package=None):
+    """The path of the program. `package` is Debian's, if that is not called `name` too."""
     found = next(filter(None, map(shutil.which, (name, *other_names))), None)
-    return found or _skip_or_fail(f"{name} on PATH", name)
+    return found or _skip_or_fail(f"{name} on PATH", package or name)
 
 
 def require_file(path, package):

@@ -37,6 +37,10 @@ def test_what_is_missing_is_named_in_a_skip_or_under_ci_in_a_failure(
         outcome,
         "needs chromium on PATH: apt-get install chromium",
     )
+    assert outcome_of(lambda: require_program("tinyproxy", package="tinyproxy-bin")) == (
+        outcome,
+        "needs tinyproxy on PATH: apt-get install tinyproxy-bin",
+    )
     assert outcome_of(require_file, tmp_path / "index.html", "manual-doc") == (
         outcome,
         f"needs {tmp_path}/index.html: apt-get install manual-doc",
