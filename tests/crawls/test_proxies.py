@@ -162,7 +162,12 @@ def test_urls_wait_for_a_proxy_to_come_back(empty):
 
 
 def test_a_running_worker_takes_up_new_proxies(empty):
-    old, new = empty.dead_origin(), played_proxy(empty)
+    def once_the_worker_knows(hit):
+        """Or the second worker could finish the crawl before the first hears of the change."""
+        worker.await_log("Rules changed")
+        return any_page(hit)
+
+    old, new = empty.dead_origin(), played_proxy(empty, once_the_worker_knows)
     values = {"seeds": ["http://site.test/"], "proxies": [old.replace("//", "//u:hunter2@")]}
     debug = {"LOG_LEVEL": "DEBUG"}
     worker = empty.crawl.start(config=empty.crawl.file(**values), settings=debug)
