@@ -12,13 +12,14 @@ from tests.support.site import Site
 hypothesis.settings.load_profile("ci")
 
 # These folders run whole programs, so only their tests that are marked `quick` are. Any other
-# folder has unit tests, which are quick unless marked `slow`.
+# folder has unit tests, which are quick unless they are marked `slow` or use Hypothesis.
 END_TO_END = ("addon", "control", "crawls", "dashboard", "faults", "packaging")
 
 
 def pytest_itemcollected(item):
     folder = item.path.relative_to(Path(__file__).parent).parts[0]
-    if folder not in END_TO_END and not item.get_closest_marker("slow"):
+    is_slow = item.get_closest_marker("slow") or hypothesis.is_hypothesis_test(item.obj)
+    if folder not in END_TO_END and not is_slow:
         item.add_marker("quick")
 
 
