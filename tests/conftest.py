@@ -1,10 +1,26 @@
 import itertools
+from pathlib import Path
 
+import hypothesis
 import pytest
 
 from tests.support.crawling import Crawling
 from tests.support.servers import RedisServer
 from tests.support.site import Site
+
+# Hypothesis picks its profile by the variable CI. This one is repeatable and has no time limits.
+hypothesis.settings.load_profile("ci")
+
+# These folders run whole programs, so only their tests that are marked `quick` are. Any other
+# folder has unit tests, which are quick unless they are marked `slow` or use Hypothesis.
+END_TO_END = ("addon", "control", "crawls", "dashboard", "faults", "packaging")
+
+
+def pytest_itemcollected(item):
+    folder = item.path.relative_to(Path(__file__).parent).parts[0]
+    is_slow = item.get_closest_marker("slow") or hypothesis.is_hypothesis_test(item.obj)
+    if folder not in END_TO_END and not is_slow:
+        item.add_marker("quick")
 
 
 @pytest.fixture

@@ -162,7 +162,12 @@ def test_urls_wait_for_a_proxy_to_come_back(empty):
 
 
 def test_a_running_worker_takes_up_new_proxies(empty):
-    old, new = empty.dead_origin(), played_proxy(empty)
+    def once_the_worker_knows(hit):
+        """Or the second worker could finish the crawl before the first hears of the change."""
+        worker.await_log("Rules changed")
+        return any_page(hit)
+
+    old, new = empty.dead_origin(), played_proxy(empty, once_the_worker_knows)
     values = {"seeds": ["http://site.test/"], "proxies": [old.replace("//", "//u:hunter2@")]}
     debug = {"LOG_LEVEL": "DEBUG"}
     worker = empty.crawl.start(config=empty.crawl.file(**values), settings=debug)
@@ -210,4 +215,5 @@ def test_a_seed_sitemap_that_no_pattern_names_does_not_go_direct(site, crawl):
     with RealProxy() as proxy:
         patterns = [{"match": site.pattern("/a"), "proxies": [proxy.url]}]
         crawl(config=crawl.file(seeds=[site.url("/sitemap.xml")], patterns=patterns))
+        wait_until(lambda: len(proxy.requests) >= 3, "the proxy's log")
         assert len(proxy.requests) == len(site.requests) == 3

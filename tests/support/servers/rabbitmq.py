@@ -16,9 +16,11 @@ import pika.exceptions
 from streamspider.servers.programs import find_program
 from tests.support.servers.loopback import HOST, free_port, write_certificates
 from tests.support.servers.process import Server
+from tests.support.system import require_program
 
 
 def rabbitmq_program():
+    require_program("bash")  # conda-forge wraps each command in a script.
     # Debian's command on PATH is a wrapper that switches to the system service's user.
     return (
         os.environ.get("STREAMSPIDER_TEST_RABBITMQ")
@@ -68,10 +70,10 @@ class RabbitServer(Server):
         }
 
     @contextmanager
-    def channel(self):
+    def channel(self, query=""):
         """A blocking pika channel, on a connection of its own."""
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            connection = pika.BlockingConnection(pika.URLParameters(self.plain_url))
+            connection = pika.BlockingConnection(pika.URLParameters(self.plain_url + query))
         with connection:
             yield connection.channel()
 
