@@ -2,7 +2,7 @@
 -- Arguments: expected (the version that was read; 0 for a new crawl), fields, digest.
 -- Result: the new version, which is the time; or false.
 --include base
-local key = prefix .. 'crawl'
+local key = Keys.crawl
 local version = tonumber(call('HGET', key, 'version')) or 0
 if version ~= args.expected or call('HEXISTS', key, 'importing') == 1 then
   return cmsgpack.pack(false)
@@ -11,6 +11,6 @@ if version == 0 then call('HSET', key, 'epoch', now) end
 version = max(version + 1, now)
 for field, value in pairs(args.fields) do call('HSET', key, field, value) end
 call('HSET', key, 'version', version)
-call('ZADD', prefix .. 'history', version, args.digest)
-call('ZREMRANGEBYRANK', prefix .. 'history', 0, -1001)
+call('ZADD', Keys.history, version, args.digest)
+call('ZREMRANGEBYRANK', Keys.history, 0, -1001)
 return cmsgpack.pack(version)

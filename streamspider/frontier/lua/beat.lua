@@ -2,15 +2,15 @@
 -- Arguments: optionally worker, with report and lifetime, or with neither to sign off; details.
 -- Result: the fields of `Pulse` in catalog.py.
 --include base
-local roster, reports = prefix .. 'workers', {}
+local roster, reports = Keys.workers, {}
 local function sign_off(worker)
   call('HDEL', roster, worker)
-  call('HDEL', prefix .. 'details', worker)
+  call('HDEL', Keys.details, worker)
 end
 
 if args.report then
   call('HSET', roster, args.worker, struct.pack('>I6', now + args.lifetime) .. args.report)
-  if args.details then call('HSET', prefix .. 'details', args.worker, args.details) end
+  if args.details then call('HSET', Keys.details, args.worker, args.details) end
 elseif args.worker then
   sign_off(args.worker)
 end
@@ -22,8 +22,8 @@ for i = 1, #all, 2 do
     sign_off(all[i])
   end
 end
-local crawl = call('HMGET', prefix .. 'crawl', 'version', 'epoch', 'resetting')
+local crawl = call('HMGET', Keys.crawl, 'version', 'epoch', 'resetting')
 return cmsgpack.pack({
   tonumber(crawl[1]) or 0, tonumber(crawl[2]) or 0, crawl[3] and true or false,
-  call('HLEN', prefix .. 'examples'), reports,
+  call('HLEN', Keys.examples), reports,
 })

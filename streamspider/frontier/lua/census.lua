@@ -8,15 +8,15 @@ local census = {
   scheduled = size_of('later'), domains = size_of('domains'), failed = size_of('failed'),
   seen = state.seen and state.seen.fields or 0, awaiting_memory = size_of('overflow:'),
 }
-for _, worker in ipairs(call('ZRANGE', prefix .. 'holders', 0, -1)) do
-  census.fetching = census.fetching + call('HLEN', prefix .. 'leases:' .. worker)
+for _, worker in ipairs(call('ZRANGE', Keys.holders, 0, -1)) do
+  census.fetching = census.fetching + call('HLEN', Keys.leases .. worker)
 end
 census.active = census.fetching + census.retrying + size_of('runnable') + size_of('held')
-  + size_of('overflow') + call('ZCOUNT', prefix .. 'ready', '-inf', UNTIL_RELEASE)
-  + call('ZCOUNT', prefix .. 'later', '-inf', now)
+  + size_of('overflow') + call('ZCOUNT', Keys.ready, '-inf', UNTIL_RELEASE)
+  + call('ZCOUNT', Keys.later, '-inf', now)
 
 if args.detail then
-  census.counts = call('HGETALL', prefix .. 'counts')
+  census.counts = call('HGETALL', Keys.counts)
   local site, time = first_of('ready')
   local name = site and first_of('o:' .. site)
   if not name or time > UNTIL_RELEASE then name = first_of('held') or name or first_of('parked') end

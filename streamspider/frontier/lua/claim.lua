@@ -34,12 +34,12 @@ local function refetch(domain)
   local source, stamp = first_of('overflow:' .. domain)
   if not source or site and not (site.overflow and has_room(site)) then
     if site and not source then site.overflow = nil end
-    call('ZREM', prefix .. 'overflow', domain)
+    call('ZREM', Keys.overflow, domain)
   elseif not site and memory_used() > Const.MEMORY_FULL - 0.05 then
-    call('ZADD', prefix .. 'overflow', now + 1000, domain)
+    call('ZADD', Keys.overflow, now + 1000, domain)
   else
     refetches[#refetches + 1] = {domain, source, stamp}
-    call('ZADD', prefix .. 'overflow', now + REFETCH_PAUSE, domain)
+    call('ZADD', Keys.overflow, now + REFETCH_PAUSE, domain)
   end
 end
 
@@ -87,8 +87,8 @@ end
 -- Several origins are tried, so that one under a strict pattern does not hold up the others.
 local function serve_site(site)
   local earliest
-  call('ZREM', prefix .. 'runnable', site)
-  for _, name in ipairs(call('ZRANGE', prefix .. 'o:' .. site, 0, ORIGINS_TRIED - 1)) do
+  call('ZREM', Keys.runnable, site)
+  for _, name in ipairs(call('ZRANGE', Keys.heads .. site, 0, ORIGINS_TRIED - 1)) do
     local time = serve_origin(name, site)
     if not time then
       sites_to_wake[site] = true
@@ -96,7 +96,7 @@ local function serve_site(site)
     end
     earliest = min(earliest or time, time)
   end
-  if earliest then call('ZADD', prefix .. 'ready', earliest, site) end
+  if earliest then call('ZADD', Keys.ready, earliest, site) end
 end
 
 renew(args.worker, args.lease)
@@ -122,7 +122,7 @@ for _, zset in ipairs({'holders', 'retry', 'later', 'held', 'parked', 'ready', '
   local _, time = first_of(zset)
   if time and (zset ~= 'overflow' or args.most > 0) then soonest = min(soonest, math.ceil(time)) end
 end
-local more = call('EXISTS', prefix .. 'runnable') == 1
+local more = call('EXISTS', Keys.runnable) == 1
 return commit({
   claims = claims, refetches = refetches, leases = leases, more = more,
   wait = max(soonest - now, 0), version = state.version,

@@ -9,9 +9,9 @@ for index, shelf in ipairs(args.shelves) do
   for _, change in ipairs(changes) do cookies[change[1]] = change[2] ~= '' and change[2] or nil end
   for id, cookie in pairs(cookies) do listed[#listed + 1] = {id, cookie} end
   if #changes > 0 and #listed > 0 then
-    call('HSET', prefix .. 'cookies', name, cmsgpack.pack(cookies))
+    call('HSET', Keys.cookies, name, cmsgpack.pack(cookies))
   elseif #changes > 0 then
-    call('HDEL', prefix .. 'cookies', name)
+    call('HDEL', Keys.cookies, name)
   end
   reply[index] = listed
 end

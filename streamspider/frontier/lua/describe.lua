@@ -7,7 +7,7 @@ local found = {}
 for _, name in ipairs(args.domains) do
   local site = site_named(name)
   if stored_sites[name] then
-    local host = call('SRANDMEMBER', prefix .. 'hosts:' .. name)
+    local host = call('SRANDMEMBER', Keys.hosts .. name)
     local origin = first_of('o:' .. name) or host and first_of('o:' .. host) or site.troubled
     if origin and origin_named(origin, name) and head_of(origin) then
       local due, reason = obstacle(origin, rule_of(head_of(origin)))

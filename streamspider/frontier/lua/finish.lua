@@ -24,7 +24,7 @@ for index, group in ipairs(args.offers) do
 end
 
 for _, refetch in ipairs(args.refetched) do
-  local key, source, stamp = prefix .. 'overflow:' .. refetch[1], refetch[2], refetch[3]
+  local key, source, stamp = Keys.refetches .. refetch[1], refetch[2], refetch[3]
   -- A newer stamp means that its links were refused again meanwhile.
   if tonumber(call('ZSCORE', key, source)) == stamp then call('ZREM', key, source) end
 end
@@ -33,7 +33,7 @@ for _, token in ipairs(args.alone) do
   local lease = read_packed('leases:' .. args.worker, token)
   if lease then
     lease[5] = true
-    call('HSET', prefix .. 'leases:' .. args.worker, token, cmsgpack.pack(lease))
+    call('HSET', Keys.leases .. args.worker, token, cmsgpack.pack(lease))
   end
 end
 

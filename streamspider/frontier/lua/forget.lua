@@ -3,7 +3,7 @@
 -- Result: nothing.
 --include offers
 for _, failure in ipairs(args.failures) do
-  if tonumber(call('ZSCORE', prefix .. 'failed', failure[1])) == failure[2] then
+  if tonumber(call('ZSCORE', Keys.failed, failure[1])) == failure[2] then
     forget_failure(failure[1])
   end
 end

@@ -3,7 +3,7 @@
 -- Arguments: holder, lifetime.
 -- Result: "held", "exists", or "busy" while another import holds it.
 --include base
-local key = prefix .. 'crawl'
+local key = Keys.crawl
 local format, holder, expiry = unpack(call('HMGET', key, 'format', 'importer', 'importing'))
 if format then return cmsgpack.pack('exists') end
 if holder and holder ~= args.holder and tonumber(expiry) > now then return cmsgpack.pack('busy') end

@@ -11,7 +11,7 @@ local facts = {
   rule = reason and rule_of(entry_start),
   skip = skip_of(args.fingerprint), record = table_get('records', args.fingerprint) or nil,
   failure = read_packed('failures', args.fingerprint) or nil, error = origin.error,
-  robots = call('HGET', prefix .. 'robots', args.origin) or nil, robots_version = origin.robots,
+  robots = call('HGET', Keys.robots, args.origin) or nil, robots_version = origin.robots,
 }
 if state.version > 0 then
   local due, why = obstacle(args.origin, args.rule)

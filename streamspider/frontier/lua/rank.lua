@@ -3,7 +3,7 @@
 -- Result: found (names with their trouble), and cursor unless every domain has been looked at.
 --include base
 local NAMES_AT_ONCE, COST_OF_LEVEL = 2000, 20
-local key, found, budget = prefix .. 'domains', {}, NAMES_AT_ONCE
+local key, found, budget = Keys.domains, {}, NAMES_AT_ONCE
 -- A level is the domains of one trouble, which is a whole number.
 local level, passed, last = unpack(args.cursor or {2 ^ 31, 0})
 

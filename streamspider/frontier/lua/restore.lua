@@ -8,7 +8,7 @@ local restore = {queued = push}
 
 function restore.sequence(sequence) state.sequence = max(state.sequence, sequence) end
 function restore.counts(name, amount) tally(name, amount) end
-function restore.skips(offset, note) call('SETRANGE', prefix .. 'skips', offset, note) end
+function restore.skips(offset, note) call('SETRANGE', Keys.skips, offset, note) end
 
 function restore.sites(name, record)
   local site = cmsgpack.unpack(record)
@@ -21,17 +21,17 @@ function restore.origins(name, record, robots)
   origin.open, origin.found, origin.revisits = 0, 0, 0
   origin.list, origin.site, origin.place = nil, nil, nil
   origins[name] = origin
-  if robots ~= '' then call('HSET', prefix .. 'robots', name, robots) end
+  if robots ~= '' then call('HSET', Keys.robots, name, robots) end
 end
 
 function restore.overflow(domain, source, stamp)
-  call('ZADD', prefix .. 'overflow:' .. domain, stamp, source)
-  call('ZADD', prefix .. 'overflow', 'NX', now, domain)
+  call('ZADD', Keys.refetches .. domain, stamp, source)
+  call('ZADD', Keys.overflow, 'NX', now, domain)
 end
 
 function restore.failures(fingerprint, failure)
-  call('HSET', prefix .. 'failures', fingerprint, failure)
-  call('ZADD', prefix .. 'failed', cmsgpack.unpack(failure)[7], fingerprint)
+  call('HSET', Keys.failures, fingerprint, failure)
+  call('ZADD', Keys.failed, cmsgpack.unpack(failure)[7], fingerprint)
 end
 
 for _, name in ipairs({'retry', 'later'}) do

@@ -39,17 +39,17 @@ end
 scan('sites', function(name, site)
   local window = site.window and state.longest or 0
   return site.queued == 0 and not (site.paused or site.overrides or site.overflow)
-    and site.ended + max(args.idle, window) < now and call('EXISTS', prefix .. 'o:' .. name) == 0
+    and site.ended + max(args.idle, window) < now and call('EXISTS', Keys.heads .. name) == 0
 end, function(name)
-  call('ZREM', prefix .. 'domains', name)
-  call('UNLINK', prefix .. 'hosts:' .. name)
+  call('ZREM', Keys.domains, name)
+  call('UNLINK', Keys.hosts .. name)
 end)
 
 scan('origins', function(_, origin)
   return origin.found + origin.revisits == 0 and (origin.asking or 0) < now
     and origin.robots_until - DAY + args.idle < now
 end, function(name, origin)
-  call('HDEL', prefix .. 'robots', name)
+  call('HDEL', Keys.robots, name)
   if origin.backoffs then set_failing(origin, false) end
 end)
 return commit(reclaimed)

@@ -25,35 +25,35 @@ for _, name in ipairs({'seen', 'records', 'contents'}) do
   end
 end
 
-local names = call('HRANDFIELD', prefix .. 'origins', 300)
+local names = call('HRANDFIELD', Keys.origins, 300)
 for _, name in ipairs(names) do
   local origin = read_packed('origins', name)
-  call('UNLINK', prefix .. 'q:' .. name, prefix .. 'r:' .. name)
-  if origin.site then call('UNLINK', prefix .. 'o:' .. origin.site) end
-  call('HDEL', prefix .. 'origins', name)
+  call('UNLINK', Keys.found .. name, Keys.revisits .. name)
+  if origin.site then call('UNLINK', Keys.heads .. origin.site) end
+  call('HDEL', Keys.origins, name)
 end
 if #names > 0 then return more() end
 
-local scan = call('HSCAN', prefix .. 'sites', state.wiping or '0', 'COUNT', 300)
+local scan = call('HSCAN', Keys.sites, state.wiping or '0', 'COUNT', 300)
 for i = 1, #scan[2], 2 do
   local name, site = scan[2][i], cmsgpack.unpack(scan[2][i + 1])
-  call('UNLINK', prefix .. 'hosts:' .. name, prefix .. 'overflow:' .. name)
+  call('UNLINK', Keys.hosts .. name, Keys.refetches .. name)
   local kept = {
     open = 0, queued = 0, ended = site.ended, granted = site.granted, window = site.window,
     hold = site.hold, paused = site.paused, overrides = site.overrides,
   }
   if kept.paused or kept.overrides then
     kept.trouble = trouble_of(kept)
-    call('ZADD', prefix .. 'domains', kept.trouble, name)
+    call('ZADD', Keys.domains, kept.trouble, name)
   else
-    call('ZREM', prefix .. 'domains', name)
+    call('ZREM', Keys.domains, name)
   end
-  call('HSET', prefix .. 'sites', name, cmsgpack.pack(kept))
+  call('HSET', Keys.sites, name, cmsgpack.pack(kept))
 end
 state.wiping = scan[1] ~= '0' and scan[1] or nil
 if state.wiping then return more() end
 
-for _, worker in ipairs(call('ZRANGE', prefix .. 'holders', 0, -1)) do
+for _, worker in ipairs(call('ZRANGE', Keys.holders, 0, -1)) do
   drop('leases:' .. worker)
   drop('permits:' .. worker)
 end

@@ -1,5 +1,6 @@
 -- What every script starts with. KEYS[1] is the prefix of all its keys, with their hash tag;
 -- ARGV[1] is its arguments as one MessagePack map. All times are milliseconds on Redis's clock.
+--include keys
 local call, floor, min, max = redis.call, math.floor, math.min, math.max
 local prefix = KEYS[1]
 local args = cmsgpack.unpack(ARGV[1])

@@ -4,7 +4,7 @@
 
 local function take_lease(worker, token, name, entry, place)
   local lease = cmsgpack.pack({name, origins[name].domain, entry, place, false})
-  call('HSET', prefix .. 'leases:' .. worker, token, lease)
+  call('HSET', Keys.leases .. worker, token, lease)
   state.changes = state.changes + 1
 end
 
@@ -13,7 +13,7 @@ local function take_back(worker, token, crashed)
   free_permit(worker, token, Health.UNKNOWN, 0, '', -1)
   local lease = read_packed('leases:' .. worker, token)
   if lease then
-    call('HDEL', prefix .. 'leases:' .. worker, token)
+    call('HDEL', Keys.leases .. worker, token)
     local name, domain, entry, place, alone = unpack(lease)
     push(name, domain, crashed and after_crash(entry, alone) or with_flag(entry, Flag.DIRTY), place)
   end
@@ -25,5 +25,5 @@ local function reap(worker, most)
     for _, token in ipairs(tokens) do take_back(worker, token, true) end
     if #tokens == most then return end
   end
-  call('ZREM', prefix .. 'holders', worker)
+  call('ZREM', Keys.holders, worker)
 end

@@ -79,8 +79,8 @@ local function refusal(offer)
 end
 
 local function forget_failure(fingerprint)
-  call('ZREM', prefix .. 'failed', fingerprint)
-  call('HDEL', prefix .. 'failures', fingerprint)
+  call('ZREM', Keys.failed, fingerprint)
+  call('HDEL', Keys.failures, fingerprint)
 end
 
 local function accept(offer, entry, due)
@@ -136,10 +136,10 @@ end
 -- overflow:DOMAIN holds such pages; for want of memory, the domain is ''.
 local function await_room(offer, reason, source)
   local domain = reason == Reason.CAP and offer[DOMAIN] or ''
-  call('ZADD', prefix .. 'overflow:' .. domain, next_sequence(), source)
+  call('ZADD', Keys.refetches .. domain, next_sequence(), source)
   if reason == Reason.CAP then
     site_named(domain).overflow = min(floor(limits_of(rule_of(offer[ENTRY])).max_queued / 4), 8)
   else
-    call('ZADD', prefix .. 'overflow', 'NX', now, domain)
+    call('ZADD', Keys.overflow, 'NX', now, domain)
   end
 end

@@ -4,15 +4,15 @@
 local MOST_FAILURES = 100000
 
 local function note_failure(fingerprint, failure)
-  call('HSET', prefix .. 'failures', fingerprint, cmsgpack.pack(failure))
-  call('ZADD', prefix .. 'failed', now, fingerprint)
+  call('HSET', Keys.failures, fingerprint, cmsgpack.pack(failure))
+  call('ZADD', Keys.failed, now, fingerprint)
   local most = memory_used() > Const.MEMORY_FULL and 100 or MOST_FAILURES
-  if call('ZCARD', prefix .. 'failed') > most then forget_failure((first_of('failed'))) end
+  if call('ZCARD', Keys.failed) > most then forget_failure((first_of('failed'))) end
 end
 
 -- A worker that was given up for dead may still finish a URL that nobody has claimed since.
 local function end_lease(worker, token, origin, domain, entry)
-  return call('HDEL', prefix .. 'leases:' .. worker, token) == 1
+  return call('HDEL', Keys.leases .. worker, token) == 1
     or remove(origin, domain, after_crash(entry, false))
     or remove(origin, domain, after_crash(entry, true))
 end

@@ -11,7 +11,7 @@ local function take_permit(worker, token, name, rule)
     site.open, site.granted = site.open + 1, now
   end
   origin.open = origin.open + 1
-  call('HSET', prefix .. 'permits:' .. worker, token, cmsgpack.pack(permit))
+  call('HSET', Keys.permits .. worker, token, cmsgpack.pack(permit))
 end
 
 local function note_request(domain, latency, error)
@@ -29,7 +29,7 @@ end
 local function free_permit(worker, token, health, latency, error, retry_after)
   local permit = read_packed('permits:' .. worker, token)
   if not permit then return end
-  call('HDEL', prefix .. 'permits:' .. worker, token)
+  call('HDEL', Keys.permits .. worker, token)
   local name, rule, domain = permit[1], permit[2], site_named(permit[3])
   local origin = origin_named(name, permit[3])
   local interval = limits_on(domain, rule).interval
@@ -50,11 +50,11 @@ end
 
 -- Returns how many leases the worker holds.
 local function renew(worker, lease)
-  local leases = call('HLEN', prefix .. 'leases:' .. worker)
-  if leases > 0 or call('EXISTS', prefix .. 'permits:' .. worker) == 1 then
-    call('ZADD', prefix .. 'holders', now + lease, worker)
+  local leases = call('HLEN', Keys.leases .. worker)
+  if leases > 0 or call('EXISTS', Keys.permits .. worker) == 1 then
+    call('ZADD', Keys.holders, now + lease, worker)
   else
-    call('ZREM', prefix .. 'holders', worker)
+    call('ZREM', Keys.holders, worker)
   end
   return leases
 end

@@ -26,7 +26,7 @@ local function head_of(name)
         entry, place = first_of('r:' .. name)
       elseif origin.backoffs and origin.backoffs > 1 then
         local index = (origin.hold * 7919) % origin.found
-        entry, place = unpack(call('ZRANGE', prefix .. 'q:' .. name, index, index, 'WITHSCORES'))
+        entry, place = unpack(call('ZRANGE', Keys.found .. name, index, index, 'WITHSCORES'))
       end
     end
     heads[name] = {entry, tonumber(place)}
@@ -48,7 +48,7 @@ local function resize(name, entry, change)
   origin[size], site.queued = origin[size] + change, site.queued + change
   state.queued, state.changes = state.queued + change, state.changes + 1
   if site.overflow and has_room(site) then
-    call('ZADD', prefix .. 'overflow', 'NX', now, origin.domain)
+    call('ZADD', Keys.overflow, 'NX', now, origin.domain)
   end
 end
 
@@ -87,14 +87,14 @@ local function file_origin(name)
   if origin.list and origin.list ~= list then call('ZREM', prefix .. origin.list, name) end
   if list then call('ZADD', prefix .. list, time, name) end
   if origin.site and origin.site ~= site then
-    call('ZREM', prefix .. 'o:' .. origin.site, name)
+    call('ZREM', Keys.heads .. origin.site, name)
     sites_to_wake[origin.site] = true
   end
   if site then
-    call('ZADD', prefix .. 'o:' .. site, place, name)
+    call('ZADD', Keys.heads .. site, place, name)
     sites_to_wake[site] = true
     if site ~= origin.site and site ~= origin.domain then
-      call('SADD', prefix .. 'hosts:' .. origin.domain, site)
+      call('SADD', Keys.hosts .. origin.domain, site)
     end
   end
   origin.list, origin.site, origin.place = list, site, site and place
@@ -103,12 +103,12 @@ end
 -- Among equals, sites take turns; scored URLs compete across sites.
 local function wake_site(name)
   local _, place = first_of('o:' .. name)
-  call('ZREM', prefix .. 'ready', name)
-  if not place then return call('ZREM', prefix .. 'runnable', name) end
+  call('ZREM', Keys.ready, name)
+  if not place then return call('ZREM', Keys.runnable, name) end
   if score_at(place) == 0 then
     place = place_for(priority_at(place), 0, place % PRIORITY_SPAN < SCORED)
   end
-  call('ZADD', prefix .. 'runnable', 'LT', place, name)
+  call('ZADD', Keys.runnable, 'LT', place, name)
 end
 
 local function settle()

@@ -24,9 +24,9 @@ local function learn_robots(name, domain, rule, health, error, retry_after, body
     return
   end
   if body ~= '' then
-    call('HSET', prefix .. 'robots', name, body)
+    call('HSET', Keys.robots, name, body)
   elseif origin.robots then
-    call('HDEL', prefix .. 'robots', name)
+    call('HDEL', Keys.robots, name)
   end
   origin.robots, origin.robots_until = version ~= '' and version or nil, now + lifetime
   origin.crawl_delay, origin.waste = crawl_delay > 0 and crawl_delay or nil, nil

@@ -25,12 +25,12 @@ local function skip_offset(fingerprint) return struct.unpack('>H', fingerprint, 
 local function note_skip(fingerprint, reason)
   if memory_used() < Const.MEMORY_FULL / 2 then
     local note = fingerprint:sub(4) .. string.char(reason)
-    call('SETRANGE', prefix .. 'skips', skip_offset(fingerprint), note)
+    call('SETRANGE', Keys.skips, skip_offset(fingerprint), note)
   end
 end
 
 local function skip_of(fingerprint)
   local offset = skip_offset(fingerprint)
-  local note = call('GETRANGE', prefix .. 'skips', offset, offset + 6)
+  local note = call('GETRANGE', Keys.skips, offset, offset + 6)
   return note:sub(1, 6) == fingerprint:sub(4) and note:byte(7) or nil
 end

@@ -34,15 +34,15 @@ end
 local function save_records()
   for name, origin in pairs(origins) do
     local packed = cmsgpack.pack(origin)
-    if packed ~= stored_origins[name] then call('HSET', prefix .. 'origins', name, packed) end
+    if packed ~= stored_origins[name] then call('HSET', Keys.origins, name, packed) end
   end
   for name, site in pairs(sites) do
     local trouble = name:sub(1, 1) ~= '@' and trouble_of(site) or nil
     if trouble ~= site.trouble then
       site.trouble = trouble
-      call('ZADD', prefix .. 'domains', trouble, name)
+      call('ZADD', Keys.domains, trouble, name)
     end
     local packed = cmsgpack.pack(site)
-    if packed ~= stored_sites[name] then call('HSET', prefix .. 'sites', name, packed) end
+    if packed ~= stored_sites[name] then call('HSET', Keys.sites, name, packed) end
   end
 end

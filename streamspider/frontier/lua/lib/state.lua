@@ -1,6 +1,6 @@
 --include base
 -- A partition's own variables, its counters, and its copy of each rule's limits.
-local stored_state = call('GET', prefix .. 'state')
+local stored_state = call('GET', Keys.state)
 local state = stored_state and cmsgpack.unpack(stored_state)
   or {version = 0, sequence = 0, changes = 0, queued = 0, horizon = 0, longest = 0}
 local tallies, known_limits = {}, {}
@@ -23,9 +23,9 @@ local function limits_of(rule)
 end
 
 local function save_state()
-  for name, amount in pairs(tallies) do call('HINCRBY', prefix .. 'counts', name, amount) end
+  for name, amount in pairs(tallies) do call('HINCRBY', Keys.counts, name, amount) end
   local packed = cmsgpack.pack(state)
-  if packed ~= stored_state then call('SET', prefix .. 'state', packed) end
+  if packed ~= stored_state then call('SET', Keys.state, packed) end
 end
 
 local memory_share

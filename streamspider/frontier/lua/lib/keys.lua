@@ -1,0 +1,128 @@
+-- The stored format: every key, and the fields of every record.
+-- KEYS[1] is the prefix of a partition or of a catalog, and carries its hash tag. A key that ends
+-- in a colon is completed by the name in capitals. Times are milliseconds on Redis's clock.
+local prefix = KEYS[1]
+local Keys = {
+  prefix = prefix,
+
+  -- A partition, ss:{CRAWL:INDEX:SALT}:
+  state = prefix .. 'state',        -- string: the state
+  limits = prefix .. 'limits',      -- hash: a rule's number to its limits
+  counts = prefix .. 'counts',      -- hash: a reason, or a total's name, to its count
+  sites = prefix .. 'sites',        -- hash: name to site
+  origins = prefix .. 'origins',    -- hash: name to origin
+  robots = prefix .. 'robots',      -- hash: an origin to the text of its robots.txt
+  hosts = prefix .. 'hosts:',       -- DOMAIN, set: those of its hosts that have been sites
+  domains = prefix .. 'domains',    -- zset: domains by trouble
+
+  -- Its queues, from the bottom up
+  found = prefix .. 'q:',           -- ORIGIN, zset: entries of found URLs, by place
+  revisits = prefix .. 'r:',        -- ORIGIN, zset: entries of revisits that are due, by place
+  heads = prefix .. 'o:',           -- SITE, zset: its origins, by the place of their next entry
+  runnable = prefix .. 'runnable',  -- zset: sites to examine now, by their best place
+  ready = prefix .. 'ready',        -- zset: the other sites with entries, by when to examine them
+  held = prefix .. 'held',          -- zset: origins that may not be fetched, by when they may
+  parked = prefix .. 'parked',      -- zset: the same, for those that do not keep a crawl open
+
+  -- Its URLs that are in no queue
+  retry = prefix .. 'retry',        -- zset: timed members by when they are due
+  later = prefix .. 'later',        -- zset: the same, for those that do not keep a crawl open
+  leases = prefix .. 'leases:',     -- WORKER, hash: token to lease
+  permits = prefix .. 'permits:',   -- WORKER, hash: token to permit
+  holders = prefix .. 'holders',    -- zset: workers, by when all their leases and permits expire
+  overflow = prefix .. 'overflow',  -- zset: domains that have room again, by when to refetch
+  -- Under the domain '' are the pages whose links were refused for want of memory.
+  refetches = prefix .. 'overflow:', -- DOMAIN, zset: pages whose links it refused, by stamp
+
+  -- What it remembers of URLs
+  seen = prefix .. 'seen:',         -- BUCKET, hash: fingerprint to seen URL
+  records = prefix .. 'records:',   -- BUCKET, hash: fingerprint to page record
+  contents = prefix .. 'contents:', -- BUCKET, hash: a content's key to the first URL that had it
+  failures = prefix .. 'failures',  -- hash: fingerprint to failure
+  failed = prefix .. 'failed',      -- zset: fingerprints by the time of their failure
+  skips = prefix .. 'skips',        -- string: 65,536 skips
+
+  -- A catalog, ss:{CRAWL}:. The names of all crawls are in the set ss:{:index}:names.
+  crawl = prefix .. 'crawl',        -- hash: the crawl
+  history = prefix .. 'history',    -- zset: digests of the rules that it has had, by version
+  workers = prefix .. 'workers',    -- hash: a worker to its expiry (6 bytes) and its report (JSON)
+  details = prefix .. 'details',    -- hash: a worker to its details for the operator (JSON)
+  examples = prefix .. 'examples',  -- hash: an example page's URL to its summary (JSON)
+  run = prefix .. 'run',            -- hash: `number` and `ended`, of another project's spider's run
+  cookies = prefix .. 'cookies',    -- hash: a shelf's name to its cookies by id (MessagePack)
+}
+
+-- MessagePack maps. A field marked ? is absent unless it applies.
+--
+-- state, of a partition
+--   version         of its rules; 0 until it has any
+--   continuous?     whether their mode is `continuous`
+--   per_host?       whether any rule's limits count per host
+--   longest         the longest `interval` of any rule
+--   horizon         the longest of any rule with a `limitation`: how far back windows go
+--   sequence        the last number that was given out, for places and stamps
+--   changes         moves whenever a URL does
+--   queued          how many entries the queues hold
+--   seen?, records?, contents?   the shape of each run of buckets
+--   sweep?          where sweep.lua goes on: its last time and bucket, and a cursor for each hash
+--   wiping?         the cursor of wipe.lua in the sites
+--
+-- shape, of a run of buckets
+--   fields          how many they hold
+--   base, split     there are base + split buckets, and number `split` is the next to split
+--   left?           how many wipe.lua has yet to delete
+--
+-- limits, of a rule. They are the crawl file's keys, with durations in milliseconds.
+--   parallelism, limitation, interval, delay, backoff, give_up, expire, max_queued, per_host
+--
+-- site, which limits count on: a registered domain, or "@" and a host
+--   open            how many requests are open
+--   granted, ended  when the last permit was granted, and when the last request ended
+--   window?         when its recent requests ended
+--   queued          how many entries its origins have. This and the rest are for domains only.
+--   hold?           until when it has asked for a pause
+--   reserved?       until when its next permit is kept for a request from outside the queues
+--   paused?, overrides?   the operator's pause, and limits that go before its rules'
+--   overflow?       if it has refused links, how far `queued` must fall before refetches begin
+--   requests?, errors?, error?   how many it has had, and the last error
+--   latency?        a moving average
+--   failing?, troubled?   how many of its origins are backing off, and the last one to do so
+--   trouble?        its score in `domains`
+--
+-- origin
+--   domain          the site of its registered domain
+--   open            how many requests are open
+--   found, revisits how many entries each of its queues holds
+--   revisit_next?   whether it is a revisit's turn
+--   site?, place?   the site among whose heads it is, and its score there
+--   list?           'held' or 'parked', if it is there instead
+--   robots?         the version of its robots.txt, if that has rules
+--   robots_until    when that copy expires; 0 if it has none
+--   asking?         until when its URLs wait for a robots.txt that is being fetched
+--   crawl_delay?    from its robots.txt
+--   failures?, error?   how many requests have failed in a row, and the last error
+--   backoffs?, failing_since?   how many times it has backed off in a row, and since when
+--   hold?, parked?  until when it may not be fetched, and whether it has been given up on
+--   waste?          wasted fetches by "l" and a lineage, or by `others`; and how many `lineages`
+--
+-- MessagePack arrays
+--
+--   lease           origin, domain, entry, place, whether the worker is trying it alone
+--   permit          origin, rule, domain, and its host's site if it counts on that too
+--   failure         origin, domain, entry, priority, reason, error, time
+--
+-- Bytes, with their sizes. Numbers are big-endian.
+--
+--   entry           depth 2, rule 2, kind 1, flags 1, attempts 1, crashes 1; fingerprint 9 if it is
+--                   KEYED; the path and query; a NUL and a MessagePack map if it has a payload
+--   timed member    fingerprint 9, place 8 (a double), origin, NUL, domain, NUL, entry
+--   seen URL        reason 1, its entry's depth 2 and rule 2, time 6. The time is when it was queued
+--                   or finished; for RETRY and SCHEDULED, when it is due; for DOUBTFUL, its lineage.
+--   page record     time of the last fetch 6, reason 1, and the rest of `Record` in records.py
+--   window          for each group of requests, newest first: when they ended 6, how many 3
+--   skip            the end of a fingerprint 6, reason 1
+--
+-- The crawl's fields
+--
+--   format, partitions, rules, numbers (of the rules), version, epoch (the redis generation),
+--   robots_token?, resetting?, importer? and importing? (until when that import holds the name)
