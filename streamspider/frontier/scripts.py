@@ -1,7 +1,13 @@
 """Loads the Lua scripts.
 
-`--include NAME` pulls in lua/lib/NAME.lua, once. Names such as `Reason.TRAP` and `Flag.POLL` are
-replaced by their values, so that Python and Lua cannot disagree about them.
+A script finds its arguments in `args`, and returns its result; both travel as MessagePack. Any
+other name that a script or a lib takes from outside is on its `--include` line, and is one of:
+
+- a lib: lua/lib/queues.lua defines `Queues`, and its other locals are private;
+- a group of constants, such as `Reason`: `Reason.TRAP` is replaced by its value;
+- a named tuple, such as `Outcome`, which arrives as an array: `Outcome(row)` names its fields.
+
+The last two are made from Python's own definitions, so that the languages cannot disagree.
 """
 
 import re
@@ -15,9 +21,7 @@ from streamspider.frontier import entries
 from streamspider.reasons import Reason
 from streamspider.web.traps.shapes import TRAP_BUDGET
 
-MEMORY_FULL = 0.9  # of Redis's maxmemory; above it, no new URL is taken
-
-_NAMESPACES = {
+_CONSTANTS = {
     "Reason": Reason,
     "Kind": entries.Kind,
     "Flag": entries.Flag,
@@ -25,32 +29,57 @@ _NAMESPACES = {
     "Health": entries.Health,
     "Verdict": entries.Verdict,
     "Const": SimpleNamespace(
-        MEMORY_FULL=MEMORY_FULL,
+        HOUR=3_600_000,
+        DAY=86_400_000,
         TRAP_BUDGET=TRAP_BUDGET,
         ROBOTS_PRIORITY=entries.ROBOTS_PRIORITY,
         CRASHES_BEFORE_ALONE=entries.CRASHES_BEFORE_ALONE,
     ),
 }
-_CONSTANT = re.compile(rf"\b({'|'.join(_NAMESPACES)})\.([A-Z_]+)\b")
-_INCLUDE = re.compile(r"^--include (\w+)$", re.MULTILINE)
+_CONSTANT = re.compile(rf"\b({'|'.join(_CONSTANTS)})\.([A-Z_]+)\b")
+_INCLUDE = re.compile(r"^--include (.+)$", re.MULTILINE)
+# Scripts run on a full Redis, so that fetching goes on; they refuse new URLs themselves.
+_FRAME = """#!lua flags=allow-oom
+local function main()
+{libs}
+local args = cmsgpack.unpack(ARGV[1])
+{body}
+end
+return cmsgpack.pack((main()))"""
 
 
 class Script(NamedTuple):
+    """A script with all that it includes, as Redis runs it."""
+
     source: str
     sha: str
 
 
 @cache
 def script(name: str) -> Script:
-    # Scripts run on a full Redis, so that fetching goes on; they refuse new URLs themselves.
-    source = "#!lua flags=allow-oom\n" + _expand(f"{name}.lua", set())
-    source = _CONSTANT.sub(lambda found: str(getattr(_NAMESPACES[found[1]], found[2])), source)
+    libs: dict[str, str] = {}
+    body = _read(name, libs)
+    source = _FRAME.format(libs="\n".join(libs.values()), body=body)
+    source = _CONSTANT.sub(lambda found: str(getattr(_CONSTANTS[found[1]], found[2])), source)
     return Script(source, sha1(source.encode(), usedforsecurity=False).hexdigest())
 
 
-def _expand(path: str, included: set[str]) -> str:
-    if path in included:
-        return ""
-    included.add(path)
-    text = files("streamspider.frontier").joinpath(f"lua/{path}").read_text(encoding="utf-8")
-    return _INCLUDE.sub(lambda found: _expand(f"lib/{found[1]}.lua", included), text)
+def _read(path: str, libs: dict[str, str]) -> str:
+    """Also adds what the file includes to `libs`, each after what it includes in turn."""
+    text = files("streamspider.frontier").joinpath(f"lua/{path}.lua").read_text(encoding="utf-8")
+    for name in re.findall(r"\w+", " ".join(_INCLUDE.findall(text))):
+        if name not in libs and name not in _CONSTANTS:
+            libs[name] = _define(name, libs)
+    return text
+
+
+def _define(name: str, libs: dict[str, str]) -> str:
+    if fields := getattr(getattr(entries, name, None), "_fields", None):
+        named = ", ".join(f"{field} = row[{at}]" for at, field in enumerate(fields, 1))
+        return f"local function {name}(row) return {{{named}}} end"
+    text = _read(f"lib/{name.lower()}", libs).replace(f"local {name} =", f"{name} =", 1)
+    # The table is built anew on every call, and that costs less if it never has to grow.
+    slots = re.findall(rf"^function {name}\.(\w+)", text, re.MULTILINE)
+    text = text.replace(f"{name} = {{", f"{name} = {{" + "".join(f"{s} = nil, " for s in slots), 1)
+    # Lua allows 200 locals at a time, and those of a block end with it.
+    return f"local {name} do\n{text}end"

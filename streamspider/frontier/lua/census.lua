@@ -1,35 +1,39 @@
 -- Counts what the partition holds. It writes nothing.
--- Arguments: detail (add the counters, and what the next URL is waiting for).
+--
+-- Keys, of a partition: state, limits, counts, sites, origins, domains, found, revisits, heads,
+--   runnable, ready, held, parked, retry, later, leases, holders, overflow, refetches, failed.
+-- Arguments:
+--   detail  whether to add the counts, and what the next URL is waiting for
 -- Result: the fields of `Census` in census.py.
---include admission
-local function size_of(zset) return call('ZCARD', prefix .. zset) end
+--include Admission, Entry, Keys, Origins, Partition, Queues, Sites, Store, call, now
+local state, UNTIL_RELEASE = Partition.state, Admission.UNTIL_RELEASE
+local function size(zset) return call('ZCARD', zset) end
 local census = {
-  changes = state.changes, queued = state.queued, retrying = size_of('retry'), fetching = 0,
-  scheduled = size_of('later'), domains = size_of('domains'), failed = size_of('failed'),
-  seen = state.seen and state.seen.fields or 0, awaiting_memory = size_of('overflow:'),
+  changes = state.changes, queued = state.queued, retrying = size(Keys.retry), fetching = 0,
+  scheduled = size(Keys.later), domains = size(Keys.domains), failed = size(Keys.failed),
+  seen = state.seen and state.seen.fields or 0, awaiting_memory = size(Keys.refetches),
 }
 for _, worker in ipairs(call('ZRANGE', Keys.holders, 0, -1)) do
   census.fetching = census.fetching + call('HLEN', Keys.leases .. worker)
 end
-census.active = census.fetching + census.retrying + size_of('runnable') + size_of('held')
-  + size_of('overflow') + call('ZCOUNT', Keys.ready, '-inf', UNTIL_RELEASE)
+census.active = census.fetching + census.retrying + size(Keys.runnable) + size(Keys.held)
+  + size(Keys.overflow) + call('ZCOUNT', Keys.ready, '-inf', UNTIL_RELEASE)
   + call('ZCOUNT', Keys.later, '-inf', now)
+if not args.detail then return census end
 
-if args.detail then
-  census.counts = call('HGETALL', Keys.counts)
-  local site, time = first_of('ready')
-  local name = site and first_of('o:' .. site)
-  if not name or time > UNTIL_RELEASE then name = first_of('held') or name or first_of('parked') end
-  if name then
-    local origin = origin_named(name)
-    local rule = rule_of(head_of(name))
-    local due, reason = obstacle(name, rule)
-    if due > now then
-      local wait = due < UNTIL_RELEASE and due - now or -1
-      local domain = site_named(origin.domain)
-      local limits, overrides = limits_on(domain, rule), domain.overrides or {}
-      census.waiting = {origin.domain, reason, wait, origin.error or '', limits, overrides}
-    end
-  end
+census.counts = call('HGETALL', Keys.counts)
+local site, time = Store.first(Keys.ready)
+local name = site and Store.first(Keys.heads .. site)
+if not name or time > UNTIL_RELEASE then
+  name = Store.first(Keys.held) or name or Store.first(Keys.parked)
 end
-return cmsgpack.pack(census)
+if not name then return census end
+local origin, rule = Origins.get(name), Entry.rule(Queues.head(name))
+local due, reason = Admission.obstacle(name, rule)
+if due > now then
+  local wait = due < UNTIL_RELEASE and due - now or -1
+  local overrides = Sites.get(origin.domain).overrides
+  local limits = Partition.limits(rule, overrides)
+  census.waiting = {origin.domain, reason, wait, origin.error or '', limits, overrides or {}}
+end
+return census

@@ -1,87 +1,89 @@
 -- Hands out URLs that may be fetched now, each with a lease and a permit. It also renews what the
 -- worker holds, takes back what dead workers held, and promotes what has become due.
--- Arguments: worker, lease, version (of the worker's rules), most, first_token, obey_robots.
--- Result: claims, as `Claim` in entries.py; refetches, pages to fetch again for their links; leases,
--- how many the worker holds; more, if URLs were left for want of capacity; wait, until something
--- else is due; version. Nothing is handed out under other rules than the worker's.
---include leases
---include robots
---include timed
---include traps
-local BATCH, ORIGINS_TRIED, REFETCH_PAUSE = 128, 8, 50
-local claims, refetches, soonest = {}, {}, UNTIL_RELEASE
+--
+-- Keys, of a partition: state, limits, counts, sites, origins, hosts, domains, found, revisits,
+--   heads, runnable, ready, held, parked, retry, later, leases, permits, holders, overflow,
+--   refetches, seen, records.
+-- Arguments:
+--   worker
+--   lease        for how long all that the worker holds is renewed
+--   version      of the worker's rules. Nothing is handed out under any others.
+--   most         how many URLs it has room for
+--   first_token  for the first URL; the others count on from it
+--   obey_robots  whether an origin's robots.txt comes before its URLs
+--   announce     whether to wake other workers, through `channel`, if URLs are left
+-- Result:
+--   claims       each a `Claim`
+--   refetches    each a `Refetch`
+--   leases       how many the worker holds
+--   more         whether URLs were left for want of room
+--   wait         until something else is due
+--   version      of the partition's rules
+--include Admission, Buckets, Entry, Flag, Keys, Kind, Leases, Memory, Origins, Partition, Permits
+--include Place, Queues, Reason, Robots, Seen, Sites, Store, Timed, Traps, call, now
+local BATCH, ORIGINS_TRIED, REFETCH_PAUSE, MEMORY_PAUSE = 128, 8, 50, 1000
+local claims, refetches = {}, {}
 
 local function each_due(zset, action)
-  local _, time = first_of(zset)
+  local _, time = Store.first(zset)
   if time and time <= now + 1 then
-    local due = call('ZRANGEBYSCORE', prefix .. zset, '-inf', now, 'LIMIT', 0, BATCH)
+    local due = call('ZRANGEBYSCORE', zset, '-inf', now, 'LIMIT', 0, BATCH)
     for _, member in ipairs(due) do action(member, zset) end
   end
 end
 
-local function promote_from(member, zset)
-  call('ZREM', prefix .. zset, member)
-  promote(member)
-end
-
-local function end_hold(name)
-  origin_named(name)
-  reconsider(name)
-end
-
 local function refetch(domain)
-  local site = domain ~= '' and site_named(domain)
-  local source, stamp = first_of('overflow:' .. domain)
-  if not source or site and not (site.overflow and has_room(site)) then
+  local site = domain ~= '' and Sites.get(domain)
+  local source, stamp = Store.first(Keys.refetches .. domain)
+  if not source or site and not Sites.has_room(site) then
     if site and not source then site.overflow = nil end
     call('ZREM', Keys.overflow, domain)
-  elseif not site and memory_used() > Const.MEMORY_FULL - 0.05 then
-    call('ZADD', Keys.overflow, now + 1000, domain)
+  elseif not site and Memory.used() > Memory.FULL - 0.05 then
+    call('ZADD', Keys.overflow, now + MEMORY_PAUSE, domain)
   else
     refetches[#refetches + 1] = {domain, source, stamp}
     call('ZADD', Keys.overflow, now + REFETCH_PAUSE, domain)
   end
 end
 
-local function grant(name, entry, place, fingerprint, lineage)
-  local origin, token, rule = origins[name], args.first_token + #claims, rule_of(entry)
-  if kind_of(entry) ~= Kind.ROBOTS and needs_robots(origin) then
-    entry = start_asking(name, rule, kind_of(entry) == Kind.PAGE)
-    place, fingerprint, lineage = FIRST_PLACE, nil, 0
+-- Hands out the entry, or the origin's robots.txt if that has to come first.
+local function grant(name, entry, place, lineage)
+  local origin, token, rule = Origins.get(name), args.first_token + #claims, Entry.rule(entry)
+  if args.obey_robots and Entry.kind(entry) ~= Kind.ROBOTS and Robots.is_stale(origin) then
+    entry, place, lineage = Robots.ask(name, rule, Entry.kind(entry) == Kind.PAGE), Place.FIRST, 0
   else
-    remove(name, origin.domain, entry)
-    origin.revisit_next = origin.revisits > 0 and not has_flag(entry, Flag.REVISIT) or nil
+    Queues.remove(name, origin.domain, entry)
+    origin.revisit_next = origin.revisits > 0 and not Entry.has(entry, Flag.REVISIT) or nil
   end
-  take_permit(args.worker, token, name, rule)
-  take_lease(args.worker, token, name, entry, place)
-  local record = fingerprint and table_get('records', fingerprint) or ''
-  claims[#claims + 1] = {
-    token, name, origin.domain, entry, place, score_at(place), lineage, origin.robots or '', record,
-  }
+  Permits.grant(args.worker, token, name, rule)
+  Leases.grant(args.worker, token, name, entry, place)
+  local fingerprint = Entry.fingerprint(entry)
+  local record = fingerprint and Buckets.get('records', fingerprint) or ''
+  local score, robots = Place.score(place), origin.robots or ''
+  claims[#claims + 1] = {token, name, origin.domain, entry, place, score, lineage, robots, record}
 end
 
 -- Takes one step for an origin. Returns a time if its head entry has to wait until then.
 local function serve_origin(name, site)
-  local origin = origin_named(name)
-  local entry, place = head_of(name)
-  if not entry or site_for(name, entry) ~= site then return reconsider(name) end
-  local fingerprint, lineage = fingerprint_of(entry), 0
+  local origin, entry, place = Origins.get(name), Queues.head(name)
+  if not entry or Queues.site_for(name, entry) ~= site then return Queues.reconsider(name) end
+  local fingerprint, lineage = Entry.fingerprint(entry), 0
   if fingerprint then
-    local reason, _, value = get_seen(fingerprint)
+    local reason, _, value = Seen.get(fingerprint)
     if reason == Reason.DOUBTFUL then lineage = value end
   end
-  if lineage > 0 and is_cut(origin, lineage) then
-    remove(name, origin.domain, entry)
-    set_seen(fingerprint, Reason.TRAP, entry, now)
-    return tally(Reason.TRAP)
+  if lineage > 0 and Traps.is_cut(origin, lineage) then
+    Queues.remove(name, origin.domain, entry)
+    Seen.set(fingerprint, Reason.TRAP, entry, now)
+    return Partition.count(Reason.TRAP)
   end
-  local time = admission(name, rule_of(entry))
+  local time = Admission.earliest(name, Entry.rule(entry))
   -- A request from outside the queue is waiting for this site's next permit.
-  if kind_of(entry) ~= Kind.ROBOTS then
-    time = max(time, site_named(origin.domain).reserved or 0)
+  if Entry.kind(entry) ~= Kind.ROBOTS then
+    time = math.max(time, Sites.get(origin.domain).reserved or 0)
   end
   if time > now then return time end
-  grant(name, entry, place, fingerprint, lineage)
+  grant(name, entry, place, lineage)
 end
 
 -- Several origins are tried, so that one under a strict pattern does not hold up the others.
@@ -91,39 +93,41 @@ local function serve_site(site)
   for _, name in ipairs(call('ZRANGE', Keys.heads .. site, 0, ORIGINS_TRIED - 1)) do
     local time = serve_origin(name, site)
     if not time then
-      sites_to_wake[site] = true
-      return settle()
+      Queues.wake(site)
+      return Queues.settle()
     end
-    earliest = min(earliest or time, time)
+    earliest = math.min(earliest or time, time)
   end
   if earliest then call('ZADD', Keys.ready, earliest, site) end
 end
 
-renew(args.worker, args.lease)
-if state.version == args.version then
-  local dead, expiry = first_of('holders')
-  if dead and expiry < now then reap(dead, BATCH) end
-  each_due('retry', promote_from)
-  each_due('later', promote_from)
-  each_due('held', end_hold)
-  each_due('parked', end_hold)
-  each_due('ready', function(site) sites_to_wake[site] = true end)
-  if args.most > 0 then each_due('overflow', refetch) end
-  settle()
+Leases.renew(args.worker, args.lease)
+if Partition.state.version == args.version then
+  local holder, expiry = Store.first(Keys.holders)
+  if holder and expiry < now then Leases.reap(holder, BATCH) end
+  each_due(Keys.retry, Timed.promote)
+  each_due(Keys.later, Timed.promote)
+  each_due(Keys.held, Queues.reconsider)
+  each_due(Keys.parked, Queues.reconsider)
+  each_due(Keys.ready, Queues.wake)
+  if args.most > 0 then each_due(Keys.overflow, refetch) end
+  Queues.settle()
   for _ = 1, args.most + 2 * BATCH do
-    local site = first_of('runnable')
-    if not site or #claims >= args.most then break end
+    local site = #claims < args.most and Store.first(Keys.runnable)
+    if not site then break end
     serve_site(site)
   end
 end
 
-local leases = renew(args.worker, args.lease)
-for _, zset in ipairs({'holders', 'retry', 'later', 'held', 'parked', 'ready', 'overflow'}) do
-  local _, time = first_of(zset)
-  if time and (zset ~= 'overflow' or args.most > 0) then soonest = min(soonest, math.ceil(time)) end
+local leases, soonest = Leases.renew(args.worker, args.lease), Admission.UNTIL_RELEASE
+local timers = {Keys.holders, Keys.retry, Keys.later, Keys.held, Keys.parked, Keys.ready}
+if args.most > 0 then table.insert(timers, Keys.overflow) end
+for _, zset in ipairs(timers) do
+  local _, time = Store.first(zset)
+  if time then soonest = math.min(soonest, math.ceil(time)) end
 end
 local more = call('EXISTS', Keys.runnable) == 1
-return commit({
+return Queues.commit({
   claims = claims, refetches = refetches, leases = leases, more = more,
-  wait = max(soonest - now, 0), version = state.version,
-}, more and args.announce)
+  wait = math.max(soonest - now, 0), version = Partition.state.version,
+}, more and args.announce and args.channel)

@@ -1,21 +1,25 @@
 -- Tells how some domains are doing. It writes nothing.
--- Arguments: domains.
--- Result: for each known one its record, with name, and any of obstacle and next (the time of its
--- next request).
---include admission
+--
+-- Keys, of a partition: state, limits, sites, origins, hosts, found, revisits, heads.
+-- Arguments:
+--   domains  their names
+-- Result: for each known one its site's record, with `name`, and any of `obstacle` and `next` (the
+-- time of its next request).
+--include Admission, Entry, Keys, Origins, Queues, Sites, Store, call, now
 local found = {}
 for _, name in ipairs(args.domains) do
-  local site = site_named(name)
-  if stored_sites[name] then
-    local host = call('SRANDMEMBER', Keys.hosts .. name)
-    local origin = first_of('o:' .. name) or host and first_of('o:' .. host) or site.troubled
-    if origin and origin_named(origin, name) and head_of(origin) then
-      local due, reason = obstacle(origin, rule_of(head_of(origin)))
-      site.obstacle = due > now and reason or nil
-      site.next = due < UNTIL_RELEASE and max(due, now) or nil
+  if call('HEXISTS', Keys.sites, name) == 1 then
+    local facts, host = Sites.get(name), call('SRANDMEMBER', Keys.hosts .. name)
+    local origin = Store.first(Keys.heads .. name) or host and Store.first(Keys.heads .. host)
+      or facts.troubled
+    local entry = origin and Origins.get(origin, name) and Queues.head(origin)
+    if entry then
+      local due, reason = Admission.obstacle(origin, Entry.rule(entry))
+      facts.obstacle = due > now and reason or nil
+      facts.next = due < Admission.UNTIL_RELEASE and math.max(due, now) or nil
     end
-    site.name, site.window = name, nil
-    found[#found + 1] = site
+    facts.name, facts.window = name, nil
+    found[#found + 1] = facts
   end
 end
-return cmsgpack.pack(found)
+return found

@@ -1,48 +1,56 @@
 -- Records what a worker did. Running it twice with the same arguments loses nothing.
--- Arguments: worker, announce, and the fields of `Batch` in batch.py.
--- Result: for each group of offers, two numbers per offer; each content's owner; the tokens of
--- the URLs that ended a trap. Or `version` alone, if the partition has no limits yet.
---include outcomes
---include robots
---include contents
-if state.version == 0 then return cmsgpack.pack({version = 0}) end
-local reply = {answers = {}, owners = {}, traps = {}}
+--
+-- Keys, of a partition: state, limits, counts, sites, origins, robots, hosts, domains, found,
+--   revisits, heads, runnable, ready, held, parked, retry, later, leases, permits, overflow,
+--   refetches, seen, records, contents, failures, failed, skips.
+-- Arguments:
+--   worker
+--   releases    each a `Release`
+--   robots      each a `RobotsReport`
+--   offers      groups: a list of `Offer`, and the page to refetch if one is refused, or ''
+--   refetched   each a `Refetch` that has been done
+--   alone       the tokens of URLs that are being tried alone
+--   disowned    each a content's key, and the URL that no longer has that content
+--   contents    each a content's key, and a URL that has it
+--   skips       each a fingerprint, and the reason why that link was not offered
+--   counts      amounts to add, by reason or by name
+--   outcomes    each an `Outcome`
+--   announce    whether to wake other workers, through `channel`
+-- Result: `version` alone, if the partition has no rules yet. Otherwise:
+--   answers     for each group of offers, the two numbers of each `Answer`
+--   owners      for each content, the URL where it was first seen
+--   traps       the tokens of the URLs that used up a lineage's budget
+--include Contents, Keys, Leases, Offers, Outcome, Outcomes, Partition, Permits, Queues, Release
+--include Robots, RobotsReport, Seen, Store, call
+if Partition.state.version == 0 then return {version = 0} end
+local result = {answers = {}, owners = {}, traps = {}}
 
-for _, release in ipairs(args.releases) do free_permit(args.worker, unpack(release)) end
-for _, report in ipairs(args.robots) do learn_robots(unpack(report)) end
+for _, row in ipairs(args.releases) do Permits.release(args.worker, Release(row)) end
+for _, row in ipairs(args.robots) do Robots.learn(RobotsReport(row)) end
 
 for index, group in ipairs(args.offers) do
-  local source, answers = group[2], {}
-  for i, offer in ipairs(group[1]) do
-    local reason, settled_for = consider(offer)
-    answers[2 * i - 1], answers[2 * i] = reason, settled_for
-    if source ~= '' and (reason == Reason.CAP or reason == Reason.MEMORY) then
-      await_room(offer, reason, source)
-    end
+  local answers, offers, source = {}, unpack(group)
+  for i, offer in ipairs(offers) do
+    answers[2 * i - 1], answers[2 * i] = Offers.answer(offer, source)
   end
-  reply.answers[index] = answers
+  result.answers[index] = answers
 end
 
 for _, refetch in ipairs(args.refetched) do
-  local key, source, stamp = Keys.refetches .. refetch[1], refetch[2], refetch[3]
+  local domain, source, stamp = unpack(refetch)
+  local key = Keys.refetches .. domain
   -- A newer stamp means that its links were refused again meanwhile.
-  if tonumber(call('ZSCORE', key, source)) == stamp then call('ZREM', key, source) end
+  if Store.score(key, source) == stamp then call('ZREM', key, source) end
 end
 
-for _, token in ipairs(args.alone) do
-  local lease = read_packed('leases:' .. args.worker, token)
-  if lease then
-    lease[5] = true
-    call('HSET', Keys.leases .. args.worker, token, cmsgpack.pack(lease))
-  end
-end
+for _, token in ipairs(args.alone) do Leases.mark_alone(args.worker, token) end
+for _, content in ipairs(args.disowned) do Contents.disown(unpack(content)) end
+for i, content in ipairs(args.contents) do result.owners[i] = Contents.own(unpack(content)) end
+for _, skip in ipairs(args.skips) do Seen.note_skip(unpack(skip)) end
+for name, amount in pairs(args.counts) do Partition.count(name, amount) end
 
-for _, content in ipairs(args.disowned) do disown_content(unpack(content)) end
-for i, content in ipairs(args.contents) do reply.owners[i] = claim_content(unpack(content)) end
-for _, skip in ipairs(args.skips) do note_skip(unpack(skip)) end
-for name, amount in pairs(args.counts) do tally(name, amount) end
-
-for _, outcome in ipairs(args.outcomes) do
-  if conclude(args.worker, unpack(outcome)) then table.insert(reply.traps, outcome[1]) end
+for _, row in ipairs(args.outcomes) do
+  local outcome = Outcome(row)
+  if Outcomes.apply(args.worker, outcome) then table.insert(result.traps, outcome.token) end
 end
-return commit(reply, args.announce)
+return Queues.commit(result, args.announce and args.channel)

@@ -1,10 +1,12 @@
 -- Takes URLs off the list of failures, unless they have failed again since.
--- Arguments: failures, each a fingerprint and the time of its failure.
+--
+-- Keys, of a partition: failures, failed.
+-- Arguments:
+--   failures  each a fingerprint and the time of its failure
 -- Result: nothing.
---include offers
+--include Failures, Keys, Store
 for _, failure in ipairs(args.failures) do
-  if tonumber(call('ZSCORE', Keys.failed, failure[1])) == failure[2] then
-    forget_failure(failure[1])
-  end
+  local fingerprint, time = unpack(failure)
+  if Store.score(Keys.failed, fingerprint) == time then Failures.forget(fingerprint) end
 end
-return cmsgpack.pack({})
+return {}

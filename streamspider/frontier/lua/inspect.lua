@@ -1,20 +1,28 @@
 -- Tells all that is stored about one URL. It writes nothing.
--- Arguments: fingerprint, origin, domain, rule.
--- Result: any of reason, depth, rule and time (from the seen set), skip, record, failure, robots
--- (the text), robots_version, error (the origin's last), obstacle and until (what its site awaits).
---include admission
---include seen
-local origin = origin_named(args.origin, args.domain)
-local reason, entry_start, time = get_seen(args.fingerprint)
+--
+-- Keys, of a partition: state, limits, sites, origins, robots, seen, records, failures, skips.
+-- Arguments:
+--   fingerprint, origin, domain   of the URL
+--   rule                          the number of the rule that it would be fetched under
+-- Result: `now`, and any of
+--   reason, depth, rule, time     from the seen set
+--   skip, record, failure         its skip's reason, its page record and its failure
+--   robots, robots_version        its origin's robots.txt
+--   error                         its origin's last
+--   obstacle, until               what its site is waiting for
+--include Admission, Buckets, Entry, Keys, Origins, Partition, Seen, Store, call, now
+local origin = Origins.get(args.origin, args.domain)
+local reason, entry_start, time = Seen.get(args.fingerprint)
 local facts = {
-  now = now, reason = reason, time = time, depth = reason and (struct.unpack('>H', entry_start)),
-  rule = reason and rule_of(entry_start),
-  skip = skip_of(args.fingerprint), record = table_get('records', args.fingerprint) or nil,
-  failure = read_packed('failures', args.fingerprint) or nil, error = origin.error,
+  now = now, reason = reason, time = time, skip = Seen.skip_reason(args.fingerprint),
+  depth = reason and Entry.depth(entry_start), rule = reason and Entry.rule(entry_start),
+  record = Buckets.get('records', args.fingerprint) or nil,
+  failure = Store.get(Keys.failures, args.fingerprint) or nil, error = origin.error,
   robots = call('HGET', Keys.robots, args.origin) or nil, robots_version = origin.robots,
 }
-if state.version > 0 then
-  local due, why = obstacle(args.origin, args.rule)
-  if due > now then facts.obstacle, facts['until'] = why, due < UNTIL_RELEASE and due or nil end
+if Partition.state.version > 0 then
+  local due, why = Admission.obstacle(args.origin, args.rule)
+  facts.obstacle = due > now and why or nil
+  facts['until'] = due > now and due < Admission.UNTIL_RELEASE and due or nil
 end
-return cmsgpack.pack(facts)
+return facts

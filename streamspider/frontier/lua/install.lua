@@ -1,17 +1,23 @@
 -- Gives the partition the limits of newer rules.
--- Arguments: version, continuous, limits (pairs of a rule's number and its limits).
+--
+-- Keys, of a partition: state, limits.
+-- Arguments:
+--   version     of the rules
+--   continuous  whether their mode is `continuous`
+--   limits      each a rule's number and its limits
 -- Result: whether they were newer.
---include state
-if args.version <= state.version then return cmsgpack.pack(false) end
+--include Keys, Partition, Store, call
+local state = Partition.state
+if args.version <= state.version then return false end
 call('UNLINK', Keys.limits)
 state.version, state.continuous = args.version, args.continuous
 state.horizon, state.longest, state.per_host = 0, 0, false
 for _, pair in ipairs(args.limits) do
-  local limits = pair[2]
-  call('HSET', Keys.limits, pair[1], cmsgpack.pack(limits))
+  local rule, limits = unpack(pair)
+  Store.set(Keys.limits, rule, limits)
   state.per_host = state.per_host or limits.per_host
-  state.longest = max(state.longest, limits.interval)
-  if limits.limitation >= 0 then state.horizon = max(state.horizon, limits.interval) end
+  state.longest = math.max(state.longest, limits.interval)
+  if limits.limitation >= 0 then state.horizon = math.max(state.horizon, limits.interval) end
 end
-save_state()
-return cmsgpack.pack(true)
+Partition.save()
+return true

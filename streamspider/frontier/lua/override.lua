@@ -1,10 +1,19 @@
--- Pauses or resumes a domain, or sets limits that go before its patterns'.
--- Arguments: domain, and any of paused, overrides (limits to set), clear (drop them all first),
--- probe (origins whose wait ends now, if they are the domain's), reask (an origin whose
--- robots.txt is to be fetched afresh).
+-- Pauses or resumes a domain, or sets limits that go before its rules'.
+--
+-- Keys, of a partition: state, limits, sites, origins, hosts, domains, found, revisits, heads,
+--   runnable, ready, held, parked.
+-- Arguments:
+--   domain
+--   channel    wakes the workers
+-- and any of
+--   paused     true or false
+--   overrides  limits to set
+--   clear      whether to drop all overrides first
+--   probe      origins whose wait ends now, if they are the domain's
+--   reask      an origin whose robots.txt is to be fetched afresh
 -- Result: the domain's record.
---include queues
-local domain = site_named(args.domain)
+--include Keys, Origins, Queues, Sites, Store, now
+local domain = Sites.get(args.domain)
 if args.paused ~= nil then domain.paused = args.paused or nil end
 if args.paused == false then domain.hold = nil end
 if args.clear then domain.overrides = nil end
@@ -13,14 +22,14 @@ for key, value in pairs(args.overrides or {}) do
   domain.overrides[key] = value
 end
 for _, name in ipairs(args.probe or {}) do
-  local stored = read_packed('origins', name)
-  if stored and stored.domain == args.domain and stored.hold then
-    origin_named(name).hold = now
-    reconsider(name)
+  local origin = Store.get(Keys.origins, name)
+  if origin and origin.domain == args.domain and origin.hold then
+    Origins.get(name).hold = now
+    Queues.reconsider(name)
   end
 end
-if args.reask and read_packed('origins', args.reask) then
-  origin_named(args.reask).robots_until = 0
+if args.reask and Store.get(Keys.origins, args.reask) then
+  Origins.get(args.reask).robots_until = 0
 end
-sites_to_wake[args.domain] = true
-return commit(domain, true)
+Queues.wake(args.domain)
+return Queues.commit(domain, args.channel)

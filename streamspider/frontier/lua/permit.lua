@@ -1,28 +1,36 @@
 -- Asks for a permit for a request that did not come from the queue.
--- Arguments: worker, lease, token, origin, domain, rule, obey_robots.
--- Result: robots, the version of the origin's robots.txt, if the permit is granted; otherwise
--- reason, error and wait.
---include permits
---include robots
+--
+-- Keys, of a partition: state, limits, sites, origins, hosts, domains, found, revisits, heads,
+--   runnable, ready, held, parked, leases, permits, holders, overflow.
+-- Arguments:
+--   worker, token          to hold the permit under
+--   lease                  for how long all that the worker holds is renewed
+--   origin, domain, rule   of the request
+--   obey_robots            whether the origin's robots.txt comes first
+--   channel                wakes the workers, to fetch it
+-- Result: `version` alone, if the partition has no rules yet; `robots`, the version of the origin's
+-- robots.txt, if the permit is granted; otherwise `reason`, `error` and `wait`.
+--include Admission, Leases, Origins, Partition, Permits, Place, Queues, Reason, Robots, Sites, now
 local RESERVATION = 300
-if state.version == 0 then return cmsgpack.pack({version = 0}) end
-local origin, domain = origin_named(args.origin, args.domain), site_named(args.domain)
+if Partition.state.version == 0 then return {version = 0} end
+local origin, domain = Origins.get(args.origin, args.domain), Sites.get(args.domain)
 
-if needs_robots(origin) and (origin.asking or 0) <= now then
-  push(args.origin, args.domain, start_asking(args.origin, args.rule), FIRST_PLACE)
-  return commit({reason = Reason.ROBOTS_PENDING, wait = 0}, true)
+if args.obey_robots and Robots.is_stale(origin) and (origin.asking or 0) <= now then
+  Queues.push(args.origin, args.domain, Robots.ask(args.origin, args.rule), Place.FIRST)
+  return Queues.commit({reason = Reason.ROBOTS_PENDING, wait = 0}, args.channel)
 end
 
-local time, reason = obstacle(args.origin, args.rule)
+local time, reason = Admission.obstacle(args.origin, args.rule)
 if time > now then
   -- Otherwise queued URLs would take every permit the moment it is free.
   if reason == Reason.PARALLELISM or reason == Reason.LIMIT or time - now < RESERVATION then
     domain.reserved = now + RESERVATION
   end
-  return commit({reason = reason, error = origin.error, wait = time - now})
+  return Queues.commit({reason = reason, error = origin.error, wait = time - now})
 end
 
-domain.reserved, sites_to_wake[args.domain] = nil, true
-take_permit(args.worker, args.token, args.origin, args.rule)
-renew(args.worker, args.lease)
-return commit({robots = origin.robots or ''})
+domain.reserved = nil
+Queues.wake(args.domain)
+Permits.grant(args.worker, args.token, args.origin, args.rule)
+Leases.renew(args.worker, args.lease)
+return Queues.commit({robots = origin.robots or ''})

@@ -1,26 +1,33 @@
 -- Takes in rows of an exported crawl, as rows.py makes them.
--- Arguments: kind, rows.
+--
+-- Keys, of a partition: state, limits, counts, sites, origins, robots, hosts, domains, found,
+--   revisits, heads, runnable, ready, held, parked, retry, later, overflow, refetches, seen,
+--   records, contents, failures, failed, skips.
+-- Arguments:
+--   kind  names a function of `restore`
+--   rows  each the arguments of one call to it
 -- Result: false if Redis is too full.
---include queues
---include tables
-if memory_used() > Const.MEMORY_FULL then return cmsgpack.pack(false) end
-local restore = {queued = push}
+--include Buckets, Failures, Keys, Memory, Origins, Partition, Queues, Sites, call, now
+if Memory.used() > Memory.FULL then return false end
+local state, restore = Partition.state, {queued = Queues.push, counts = Partition.count}
 
-function restore.sequence(sequence) state.sequence = max(state.sequence, sequence) end
-function restore.counts(name, amount) tally(name, amount) end
-function restore.skips(offset, note) call('SETRANGE', Keys.skips, offset, note) end
+function restore.sequence(sequence) state.sequence = math.max(state.sequence, sequence) end
+function restore.skips(offset, skip) call('SETRANGE', Keys.skips, offset, skip) end
+function restore.retry(member, due) call('ZADD', Keys.retry, due, member) end
+function restore.later(member, due) call('ZADD', Keys.later, due, member) end
+function restore.failures(key, packed) Failures.add(key, cmsgpack.unpack(packed)) end
 
-function restore.sites(name, record)
-  local site = cmsgpack.unpack(record)
+function restore.sites(name, packed)
+  local site = cmsgpack.unpack(packed)
   site.open, site.queued, site.trouble = 0, 0, nil
-  sites[name] = site
+  Sites.loaded[name] = site
 end
 
-function restore.origins(name, record, robots)
-  local origin = cmsgpack.unpack(record)
+function restore.origins(name, packed, robots)
+  local origin = cmsgpack.unpack(packed)
   origin.open, origin.found, origin.revisits = 0, 0, 0
   origin.list, origin.site, origin.place = nil, nil, nil
-  origins[name] = origin
+  Origins.loaded[name] = origin
   if robots ~= '' then call('HSET', Keys.robots, name, robots) end
 end
 
@@ -29,17 +36,9 @@ function restore.overflow(domain, source, stamp)
   call('ZADD', Keys.overflow, 'NX', now, domain)
 end
 
-function restore.failures(fingerprint, failure)
-  call('HSET', Keys.failures, fingerprint, failure)
-  call('ZADD', Keys.failed, cmsgpack.unpack(failure)[7], fingerprint)
-end
-
-for _, name in ipairs({'retry', 'later'}) do
-  restore[name] = function(member, due) call('ZADD', prefix .. name, due, member) end
-end
-for _, name in ipairs({'seen', 'records', 'contents'}) do
-  restore[name] = function(field, value) table_set(name, field, value) end
+for _, map in ipairs(Buckets.MAPS) do
+  restore[map] = function(field, value) Buckets.set(map, field, value) end
 end
 
 for _, row in ipairs(args.rows) do restore[args.kind](unpack(row)) end
-return commit(true)
+return Queues.commit(true)

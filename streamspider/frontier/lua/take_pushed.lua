@@ -1,25 +1,30 @@
--- Leases a batch of what users pushed to a list, a set or a sorted set. KEYS[1] is that key.
--- Arguments: taken (the hash of leased batches, in the same slot), id (for a new batch), most, lease.
--- Result: id and items, of a new batch or of one whose lease is over; how many batches were leased
--- already; the type of the key.
---include base
+-- Leases a batch of what users pushed to a list, a set or a sorted set.
+--
+-- Keys: KEYS[1] is the users' key itself, and no prefix.
+-- Arguments:
+--   taken  the key, in the same slot, of a hash: a leased batch's id to its expiry and its items
+--   id     for a new batch
+--   most   how many items it may have
+--   lease  how long until it can be taken again
+-- Result: the id and the items, of a new batch or of one whose lease is over; how many batches were
+-- leased already; the type of the key.
+--include Store, call, now
 local id, items
-local kind, taken = call('TYPE', prefix).ok, call('HGETALL', args.taken)
-for i = 1, #taken, 2 do
-  local batch = cmsgpack.unpack(taken[i + 1])
-  if batch[1] < now then id, items = taken[i], batch[2] end
+local kind, taken = call('TYPE', KEYS[1]).ok, call('HGETALL', args.taken)
+for batch_id, packed in Store.pairs(taken) do
+  local expiry, batch = unpack(cmsgpack.unpack(packed))
+  if expiry < now then id, items = batch_id, batch end
 end
 
 if not id then
   id, items = args.id, {}
   if kind == 'list' then
-    items = call('LPOP', prefix, args.most)
+    items = call('LPOP', KEYS[1], args.most)
   elseif kind == 'set' then
-    items = call('SPOP', prefix, args.most)
+    items = call('SPOP', KEYS[1], args.most)
   elseif kind == 'zset' then
-    local scored = call('ZPOPMAX', prefix, args.most)
-    for i = 1, #scored, 2 do items[#items + 1] = scored[i] end
+    for item in Store.pairs(call('ZPOPMAX', KEYS[1], args.most)) do items[#items + 1] = item end
   end
 end
-if #items > 0 then call('HSET', args.taken, id, cmsgpack.pack({now + args.lease, items})) end
-return cmsgpack.pack({id, items, #taken / 2, kind})
+if #items > 0 then Store.set(args.taken, id, {now + args.lease, items}) end
+return {id, items, #taken / 2, kind}

@@ -1,19 +1,27 @@
 -- Has one batch of sleeping sites examined again, or of parked origins probed.
--- Arguments: set ("ready", "parked", or "hosts:" and a domain), cursor.
+--
+-- Keys, of a partition: state, limits, sites, origins, hosts, domains, found, revisits, heads,
+--   runnable, ready, held, parked.
+-- Arguments:
+--   set      a key without its prefix: "ready", "parked", or "hosts:" and a domain
+--   cursor   from the call before; "0" at the start
+--   channel  wakes the workers, if the batch is not empty
 -- Result: the next cursor; "0" at the end.
---include queues
-local of_hosts = args.set:sub(1, 6) == 'hosts:'
-local scan = call(of_hosts and 'SSCAN' or 'ZSCAN', prefix .. args.set, args.cursor, 'COUNT', 200)
-for i = 1, #scan[2], of_hosts and 1 or 2 do
-  local name = scan[2][i]
-  if args.set == 'parked' then
-    local origin = origin_named(name)
+--include Keys, Origins, Partition, Queues, Sites, call, now
+local BATCH = 200
+local key = Keys.prefix .. args.set
+local scan = (key == Keys.ready or key == Keys.parked) and 'ZSCAN' or 'SSCAN'
+local cursor, found = unpack(call(scan, key, args.cursor, 'COUNT', BATCH))
+for i = 1, #found, scan == 'ZSCAN' and 2 or 1 do
+  local name = found[i]
+  if key == Keys.parked then
+    local origin = Origins.get(name)
     -- It stays parked through a long pause that its domain asked for.
-    local pause_ends = origin.domain and site_named(origin.domain).hold or 0
-    if origin.hold and pause_ends <= now + limits_of(0).give_up then origin.hold = now end
-    reconsider(name)
+    local pause_ends = origin.domain and Sites.get(origin.domain).hold or 0
+    if origin.hold and pause_ends <= now + Partition.limits(0).give_up then origin.hold = now end
+    Queues.reconsider(name)
   else
-    sites_to_wake[name] = true
+    Queues.wake(name)
   end
 end
-return commit(scan[1], #scan[2] > 0)
+return Queues.commit(cursor, #found > 0 and args.channel)

@@ -1,33 +1,33 @@
---include tables
 -- The URL at which each content was first seen. A long URL is stored in pieces, because one value
 -- of over 64 bytes would turn its whole bucket into a hash table.
+--include Buckets, Memory
+local Contents = {}
 local PIECE = 64
 
 local function piece_key(key, index) return index == 0 and key or key .. string.char(index) end
 
-local function content_owner(key)
+local function owner_of(key)
   local pieces = {}
   repeat
-    local piece = table_get('contents', piece_key(key, #pieces))
+    local piece = Buckets.get('contents', piece_key(key, #pieces))
     pieces[#pieces + 1] = piece or nil
   until not piece or #piece < PIECE
   return table.concat(pieces)
 end
 
 -- Returns the owner, which is the given URL if the content is new.
-local function claim_content(key, url)
-  local owner = content_owner(key)
+function Contents.own(key, url)
+  local owner = owner_of(key)
   if owner ~= '' then return owner end
-  if memory_used() <= Const.MEMORY_FULL then
-    for index = 0, floor((#url - 1) / PIECE) do
-      table_set('contents', piece_key(key, index), url:sub(index * PIECE + 1, (index + 1) * PIECE))
+  if Memory.used() <= Memory.FULL then
+    for at = 0, #url - 1, PIECE do
+      Buckets.set('contents', piece_key(key, at / PIECE), url:sub(at + 1, at + PIECE))
     end
   end
   return url
 end
 
-local function disown_content(key, url)
-  if content_owner(key) == url then
-    for index = 0, floor((#url - 1) / PIECE) do table_delete('contents', piece_key(key, index)) end
-  end
+function Contents.disown(key, url)
+  if owner_of(key) ~= url then return end
+  for at = 0, #url - 1, PIECE do Buckets.delete('contents', piece_key(key, at / PIECE)) end
 end

@@ -116,8 +116,9 @@ local Keys = {
 --   entry           depth 2, rule 2, kind 1, flags 1, attempts 1, crashes 1; fingerprint 9 if it is
 --                   KEYED; the path and query; a NUL and a MessagePack map if it has a payload
 --   timed member    fingerprint 9, place 8 (a double), origin, NUL, domain, NUL, entry
---   seen URL        reason 1, its entry's depth 2 and rule 2, time 6. The time is when it was queued
---                   or finished; for RETRY and SCHEDULED, when it is due; for DOUBTFUL, its lineage.
+--   seen URL        reason 1, its entry's depth 2 and rule 2, time 6. The time is when it was
+--                   queued or finished; for RETRY and SCHEDULED, when it is due. For DOUBTFUL, its
+--                   lineage stands there instead.
 --   page record     time of the last fetch 6, reason 1, and the rest of `Record` in records.py
 --   window          for each group of requests, newest first: when they ended 6, how many 3
 --   skip            the end of a fingerprint 6, reason 1

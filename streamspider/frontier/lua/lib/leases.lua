@@ -1,28 +1,55 @@
---include permits
--- A lease is a claimed URL. leases:WORKER maps its token to its origin, domain, entry and place,
--- and to whether the worker is trying it alone.
+-- A lease is a claimed URL. All of a worker's leases and permits expire together.
+--include Entry, Flag, Keys, Origins, Partition, Permits, Queues, Store, call, now
+local Leases = {}
+local ALONE = 5
 
-local function take_lease(worker, token, name, entry, place)
-  local lease = cmsgpack.pack({name, origins[name].domain, entry, place, false})
-  call('HSET', Keys.leases .. worker, token, lease)
-  state.changes = state.changes + 1
+function Leases.grant(worker, token, name, entry, place)
+  Store.set(Keys.leases .. worker, token, {name, Origins.get(name).domain, entry, place, false})
+  Partition.note_change()
 end
 
--- Takes back whatever the worker holds under the token. Its request may have been sent.
-local function take_back(worker, token, crashed)
-  free_permit(worker, token, Health.UNKNOWN, 0, '', -1)
-  local lease = read_packed('leases:' .. worker, token)
-  if lease then
-    call('HDEL', Keys.leases .. worker, token)
-    local name, domain, entry, place, alone = unpack(lease)
-    push(name, domain, crashed and after_crash(entry, alone) or with_flag(entry, Flag.DIRTY), place)
+function Leases.mark_alone(worker, token)
+  local lease = Store.get(Keys.leases .. worker, token)
+  if not lease then return end
+  lease[ALONE] = true
+  Store.set(Keys.leases .. worker, token, lease)
+end
+
+-- Returns how many leases the worker holds.
+function Leases.renew(worker, lifetime)
+  local leases = call('HLEN', Keys.leases .. worker)
+  if leases > 0 or call('EXISTS', Keys.permits .. worker) == 1 then
+    call('ZADD', Keys.holders, now + lifetime, worker)
+  else
+    call('ZREM', Keys.holders, worker)
   end
+  return leases
 end
 
-local function reap(worker, most)
-  for _, hash in ipairs({'leases:', 'permits:'}) do
-    local tokens = call('HRANDFIELD', prefix .. hash .. worker, most)
-    for _, token in ipairs(tokens) do take_back(worker, token, true) end
+-- Returns whether the outcome counts. A worker that was given up for dead may still finish a URL
+-- that nobody has claimed since.
+function Leases.finish(worker, outcome)
+  return call('HDEL', Keys.leases .. worker, outcome.token) == 1
+    or Queues.remove(outcome.origin, outcome.domain, Entry.after_crash(outcome.entry, false))
+    or Queues.remove(outcome.origin, outcome.domain, Entry.after_crash(outcome.entry, true))
+end
+
+-- Takes back whatever the worker holds under the token.
+function Leases.revoke(worker, token, crashed)
+  Permits.revoke(worker, token)
+  local lease = Store.get(Keys.leases .. worker, token)
+  if not lease then return end
+  call('HDEL', Keys.leases .. worker, token)
+  local name, domain, entry, place, alone = unpack(lease)
+  entry = crashed and Entry.after_crash(entry, alone) or Entry.with(entry, Flag.DIRTY)
+  Queues.push(name, domain, entry, place)
+end
+
+-- Takes back a batch of what a dead worker held.
+function Leases.reap(worker, most)
+  for _, hash in ipairs({Keys.leases, Keys.permits}) do
+    local tokens = call('HRANDFIELD', hash .. worker, most)
+    for _, token in ipairs(tokens) do Leases.revoke(worker, token, true) end
     if #tokens == most then return end
   end
   call('ZREM', Keys.holders, worker)

@@ -1,52 +1,51 @@
---include leases
---include offers
--- Ending one lease. The fields are those of `Outcome` in entries.py.
-local MOST_FAILURES = 100000
+-- Ending one lease.
+--include Entry, Failures, Flag, Keys, Kind, Leases, Memory, Origins, Partition, Place, Queues
+--include Reason, Seen, Store, Timed, Traps, Verdict, call, now
+local Outcomes = {}
+local MOST_FAILURES, MOST_FAILURES_WHEN_FULL = 100000, 100
 
-local function note_failure(fingerprint, failure)
-  call('HSET', Keys.failures, fingerprint, cmsgpack.pack(failure))
-  call('ZADD', Keys.failed, now, fingerprint)
-  local most = memory_used() > Const.MEMORY_FULL and 100 or MOST_FAILURES
-  if call('ZCARD', Keys.failed) > most then forget_failure((first_of('failed'))) end
+local function note_failure(outcome)
+  Failures.add(outcome.fingerprint, {
+    outcome.origin, outcome.domain, outcome.entry, outcome.priority, outcome.reason, outcome.error,
+    now,
+  })
+  local most = Memory.used() > Memory.FULL and MOST_FAILURES_WHEN_FULL or MOST_FAILURES
+  if call('ZCARD', Keys.failed) > most then Failures.forget((Store.first(Keys.failed))) end
 end
 
--- A worker that was given up for dead may still finish a URL that nobody has claimed since.
-local function end_lease(worker, token, origin, domain, entry)
-  return call('HDEL', Keys.leases .. worker, token) == 1
-    or remove(origin, domain, after_crash(entry, false))
-    or remove(origin, domain, after_crash(entry, true))
+local function schedule_next(outcome, reason, score)
+  Timed.schedule(reason, now + outcome.wait, {
+    fingerprint = outcome.fingerprint, origin = outcome.origin, domain = outcome.domain,
+    entry = outcome.next_entry, place = Place.new(outcome.priority, score),
+  })
+end
+
+local function note_done(outcome)
+  local fingerprint, entry, reason = outcome.fingerprint, outcome.entry, outcome.reason
+  Partition.count(reason)
+  if reason >= Reason.HTTP_ERROR then
+    note_failure(outcome)
+  elseif Entry.has(entry, Flag.REVISIT) then
+    Failures.forget(fingerprint)
+  end
+  if not Entry.is_tracked(entry) then return end
+  if outcome.record ~= '' then Seen.note_fetch(fingerprint, outcome.record) end
+  if outcome.next_entry ~= '' then return schedule_next(outcome, Reason.SCHEDULED, 0) end
+  Seen.set(fingerprint, reason, entry, now)
 end
 
 -- Returns true if the URL used up its lineage's budget.
-local function conclude(worker, token, origin, domain, entry, place, verdict, fingerprint, reason,
-                        next_entry, priority, wait, record, error, lineage, waste)
-  if not end_lease(worker, token, origin, domain, entry) then return false end
-  state.changes = state.changes + 1
-  if verdict == Verdict.RETURN then
-    push(origin, domain, next_entry, at_priority(place, priority))
-    return false
-  elseif verdict == Verdict.RETRY then
-    place = place_for(priority, score_at(place))
-    schedule(Reason.RETRY, now + wait, fingerprint, origin, domain, next_entry, place)
-    return false
-  elseif kind_of(entry) == Kind.ROBOTS or has_flag(entry, Flag.RELINK) then
-    return false
+function Outcomes.apply(worker, outcome)
+  if not Leases.finish(worker, outcome) then return end
+  Partition.note_change()
+  local name, domain, lineage = outcome.origin, outcome.domain, outcome.lineage
+  if outcome.verdict == Verdict.RETURN then
+    local place = Place.with_priority(outcome.place, outcome.priority)
+    Queues.push(name, domain, outcome.next_entry, place)
+  elseif outcome.verdict == Verdict.RETRY then
+    schedule_next(outcome, Reason.RETRY, Place.score(outcome.place))
+  elseif Entry.kind(outcome.entry) ~= Kind.ROBOTS and not Entry.has(outcome.entry, Flag.RELINK) then
+    note_done(outcome)
+    return lineage > 0 and Traps.add_waste(Origins.get(name, domain), lineage, outcome.waste)
   end
-
-  tally(reason)
-  if reason >= Reason.HTTP_ERROR then
-    note_failure(fingerprint, {origin, domain, entry, priority, reason, error, now})
-  elseif has_flag(entry, Flag.REVISIT) then
-    forget_failure(fingerprint)
-  end
-  if not has_flag(entry, Flag.UNTRACKED) then
-    if record ~= '' then table_set('records', fingerprint, struct.pack('>I6', now) .. record) end
-    if next_entry ~= '' then
-      place = place_for(priority, 0)
-      schedule(Reason.SCHEDULED, now + wait, fingerprint, origin, domain, next_entry, place)
-    else
-      set_seen(fingerprint, reason, entry, now)
-    end
-  end
-  return lineage > 0 and add_waste(origin_named(origin, domain), lineage, waste)
 end

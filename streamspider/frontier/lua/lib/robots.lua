@@ -1,34 +1,35 @@
---include health
--- What is known of each origin's robots.txt. The texts are in the hash `robots`.
+-- What is known of each origin's robots.txt.
+--include Backoff, Const, Entry, Health, Keys, Origins, Queues, Sites, call, now
+local Robots = {}
 
--- The origin's URLs wait while it is asked for, but not for ever: a redirect may lead to a host
--- that is never fetched. Depth 0 says that the origin's pages are crawled, so its sitemaps matter.
-local function start_asking(name, rule, for_page)
-  origins[name].asking = now + HOUR / 6
-  reconsider(name)
-  return robots_entry(rule, for_page and 0 or 1)
+function Robots.is_stale(origin) return origin.robots_until <= now end
+
+-- Returns the entry that fetches it. The origin's URLs wait meanwhile, but not for ever: a redirect
+-- may lead to a host that is never fetched.
+function Robots.ask(name, rule, for_page)
+  Origins.get(name).asking = now + Const.HOUR / 6
+  Queues.reconsider(name)
+  -- Depth 0 says that the origin's pages are crawled, so its sitemaps matter.
+  return Entry.for_robots(rule, for_page and 0 or 1)
 end
 
-local function needs_robots(origin) return args.obey_robots and origin.robots_until <= now end
-
--- The fields are those of `RobotsReport` in entries.py.
-local function learn_robots(name, domain, rule, health, error, retry_after, body, version,
-                            crawl_delay, lifetime)
-  local origin = origin_named(name, domain)
+function Robots.learn(report)
+  local name, origin = report.origin, Origins.get(report.origin, report.domain)
   origin.asking = nil
-  reconsider(name)
-  report_health(name, rule, health, error, retry_after)
-  if health ~= Health.GOOD then
+  Queues.reconsider(name)
+  Backoff.update(name, report.rule, report)
+  if report.health ~= Health.GOOD then
     -- RFC 9309 allows the last copy while the file cannot be reached.
-    if origin.robots_until > 0 then origin.robots_until = now + HOUR end
+    if origin.robots_until > 0 then origin.robots_until = now + Const.HOUR end
     return
   end
-  if body ~= '' then
-    call('HSET', Keys.robots, name, body)
+  if report.body ~= '' then
+    call('HSET', Keys.robots, name, report.body)
   elseif origin.robots then
     call('HDEL', Keys.robots, name)
   end
-  origin.robots, origin.robots_until = version ~= '' and version or nil, now + lifetime
-  origin.crawl_delay, origin.waste = crawl_delay > 0 and crawl_delay or nil, nil
-  if origin.crawl_delay then site_named(host_site(name)).ended = now end
+  origin.robots = report.version ~= '' and report.version or nil
+  origin.crawl_delay = report.crawl_delay > 0 and report.crawl_delay or nil
+  origin.robots_until, origin.waste = now + report.lifetime, nil
+  if origin.crawl_delay then Sites.get(Sites.host(name)).ended = now end
 end

@@ -1,36 +1,46 @@
---include tables
--- A seen URL is a reason, its entry's depth and rule, and a time: when it was queued or finished,
--- or for RETRY and SCHEDULED when it is due. For DOUBTFUL that field holds its lineage.
-local SEEN_LAYOUT = '>Bc4I6'
+-- What is remembered of a URL, by its fingerprint.
+--include Buckets, Keys, Memory, call, now
+local Seen = {}
+local LAYOUT, SKIP_SIZE = '>Bc4I6', 7
 
--- Returns the reason, the first four bytes of the entry, and the time; or nothing.
-local function get_seen(fingerprint)
-  local value = table_get('seen', fingerprint)
-  if value then return struct.unpack(SEEN_LAYOUT, value) end
+-- Returns the reason, the start of the entry (its depth and rule), and the time.
+function Seen.unpack(value) return struct.unpack(LAYOUT, value) end
+
+function Seen.get(fingerprint)
+  local value = Buckets.get('seen', fingerprint)
+  if value then return struct.unpack(LAYOUT, value) end
 end
 
-local function set_seen(fingerprint, reason, entry, time)
-  table_set('seen', fingerprint, struct.pack(SEEN_LAYOUT, reason, entry:sub(1, 4), time))
+function Seen.set(fingerprint, reason, entry, time)
+  Buckets.set('seen', fingerprint, struct.pack(LAYOUT, reason, entry, time))
 end
 
-local function last_fetch_of(fingerprint)
-  local record = table_get('records', fingerprint)
-  return record and struct.unpack('>I6', record) or 0
+-- Returns the time and the reason in the URL's page record, if it has one.
+function Seen.last_fetch(fingerprint)
+  local record = Buckets.get('records', fingerprint)
+  if record then return struct.unpack('>I6B', record) end
+end
+
+function Seen.note_fetch(fingerprint, record)
+  Buckets.set('records', fingerprint, struct.pack('>I6', now) .. record)
 end
 
 -- Links that were never queued leave their reason in a string of fixed size, where a newer link
 -- may overwrite it. It only serves to explain.
-local function skip_offset(fingerprint) return struct.unpack('>H', fingerprint, 2) * 7 end
+local function skip_slot(fingerprint)
+  local index, check = struct.unpack('>xHc6', fingerprint)
+  return index * SKIP_SIZE, check
+end
 
-local function note_skip(fingerprint, reason)
-  if memory_used() < Const.MEMORY_FULL / 2 then
-    local note = fingerprint:sub(4) .. string.char(reason)
-    call('SETRANGE', Keys.skips, skip_offset(fingerprint), note)
+function Seen.note_skip(fingerprint, reason)
+  if Memory.used() < Memory.FULL / 2 then
+    local offset, check = skip_slot(fingerprint)
+    call('SETRANGE', Keys.skips, offset, check .. string.char(reason))
   end
 end
 
-local function skip_of(fingerprint)
-  local offset = skip_offset(fingerprint)
-  local note = call('GETRANGE', Keys.skips, offset, offset + 6)
-  return note:sub(1, 6) == fingerprint:sub(4) and note:byte(7) or nil
+function Seen.skip_reason(fingerprint)
+  local offset, check = skip_slot(fingerprint)
+  local skip = call('GETRANGE', Keys.skips, offset, offset + SKIP_SIZE - 1)
+  return skip:sub(1, #check) == check and skip:byte(SKIP_SIZE) or nil
 end

@@ -1,44 +1,47 @@
---include queues
---include seen
--- Entries with an earliest-fetch time wait in `retry`, which keeps a crawl open, or in `later`,
--- which does not. A member is the fingerprint, the place, the origin, the domain and the entry.
-local TIMED_LAYOUT = '>c9dssc0'
-local TIMED_SETS = {[Reason.RETRY] = 'retry', [Reason.SCHEDULED] = 'later'}
+-- Entries with an earliest-fetch time. A `url` is a table of fingerprint, origin, domain, entry
+-- and place.
+--include Entry, Flag, Keys, Partition, Place, Queues, Reason, Seen, call, now
+local Timed = {SETS = {[Reason.RETRY] = Keys.retry, [Reason.SCHEDULED] = Keys.later}}
+local HEADER = '>c9dss'
 
 -- The fraction spreads URLs that are due together, so the seen set's time is enough to find one.
-local function timed_score(fingerprint, due)
-  return due + struct.unpack('>H', fingerprint, 8) % 1024 / 1024
+local function score_of(fingerprint, due)
+  return due + struct.unpack('>H', fingerprint, #fingerprint - 1) % 1024 / 1024
 end
 
-local function schedule(reason, due, fingerprint, origin, domain, entry, place)
-  local member = struct.pack(TIMED_LAYOUT, fingerprint, place, origin, domain, entry)
-  call('ZADD', prefix .. TIMED_SETS[reason], timed_score(fingerprint, due), member)
-  if not has_flag(entry, Flag.UNTRACKED) then set_seen(fingerprint, reason, entry, due) end
-  state.changes = state.changes + 1
+function Timed.unpack(member)
+  local fingerprint, place, origin, domain, rest = struct.unpack(HEADER, member)
+  local entry = member:sub(rest)
+  return {fingerprint = fingerprint, origin = origin, domain = domain, entry = entry, place = place}
 end
 
--- Returns the origin, the domain, the entry and the place.
-local function unpack_timed(member)
-  local _, place, origin, domain, rest = struct.unpack('>c9dss', member)
-  return origin, domain, member:sub(rest), place
+function Timed.schedule(reason, due, url)
+  local header = struct.pack(HEADER, url.fingerprint, url.place, url.origin, url.domain)
+  call('ZADD', Timed.SETS[reason], score_of(url.fingerprint, due), header .. url.entry)
+  if Entry.is_tracked(url.entry) then Seen.set(url.fingerprint, reason, url.entry, due) end
+  Partition.note_change()
 end
 
-local function unschedule(reason, due, fingerprint)
-  local key, score = prefix .. TIMED_SETS[reason], timed_score(fingerprint, due)
-  for _, member in ipairs(call('ZRANGEBYSCORE', key, score, score)) do
-    if member:sub(1, 9) == fingerprint then
-      call('ZREM', key, member)
-      return unpack_timed(member)
+-- Returns the url, if it was there.
+function Timed.unschedule(reason, due, fingerprint)
+  local score = score_of(fingerprint, due)
+  for _, member in ipairs(call('ZRANGEBYSCORE', Timed.SETS[reason], score, score)) do
+    if member:sub(1, #fingerprint) == fingerprint then
+      call('ZREM', Timed.SETS[reason], member)
+      return Timed.unpack(member)
     end
   end
 end
 
-local function promote(member)
-  local fingerprint, origin, domain, entry, place = member:sub(1, 9), unpack_timed(member)
-  if not has_flag(entry, Flag.UNTRACKED) then
-    set_seen(fingerprint, Reason.QUEUED, entry, now)
-    entry = keyed(entry, fingerprint)
+-- Moves a member that is due to its origin's queue.
+function Timed.promote(member, zset)
+  call('ZREM', zset, member)
+  local url = Timed.unpack(member)
+  if Entry.is_tracked(url.entry) then
+    Seen.set(url.fingerprint, Reason.QUEUED, url.entry, now)
+    url.entry = Entry.keyed(url.entry, url.fingerprint)
   end
-  local front = has_flag(entry, Flag.POLL) or place % PRIORITY_SPAN < SCORED
-  push(origin, domain, entry, place_for(priority_at(place), front and 0 or score_at(place), front))
+  local front = Entry.has(url.entry, Flag.POLL) or Place.is_front(url.place)
+  local place = Place.new(Place.priority(url.place), front and 0 or Place.score(url.place), front)
+  Queues.push(url.origin, url.domain, url.entry, place)
 end

@@ -1,11 +1,15 @@
---include admission
 -- Backing off. Failures count per origin, so a dead host does not stop the rest of its domain;
 -- a request to slow down holds the whole domain.
+--include Const, Health, Origins, Partition, Queues, Sites, now
+local Backoff = {}
 local FAILURES_IN_A_ROW = 3
 
-local function set_failing(origin, failing)
+local function hold_for(record, wait) record.hold = math.max(record.hold or 0, now + wait) end
+
+-- Keeps the domain's count of failing origins. Call it before the origin's `backoffs` changes.
+function Backoff.set_failing(origin, failing)
   if failing ~= (origin.backoffs ~= nil) then
-    local domain = site_named(origin.domain)
+    local domain = Sites.get(origin.domain)
     local count = (domain.failing or 0) + (failing and 1 or -1)
     domain.failing = count > 0 and count or nil
     domain.troubled = domain.failing and domain.troubled
@@ -13,7 +17,7 @@ local function set_failing(origin, failing)
 end
 
 local function back_off(origin, limits, health, retry_after)
-  set_failing(origin, true)
+  Backoff.set_failing(origin, true)
   origin.failing_since = origin.failing_since or now
   local failing_for, wait = now - origin.failing_since, 0
   -- Requests that were open together fail together, and count once.
@@ -21,39 +25,41 @@ local function back_off(origin, limits, health, retry_after)
     origin.backoffs = (origin.backoffs or 0) + 1
     origin.parked = health == Health.BROKEN or failing_for >= limits.give_up or nil
     if origin.parked then
-      wait = min(max(failing_for, limits.give_up, limits.backoff), HOUR)
+      wait = math.min(math.max(failing_for, limits.give_up, limits.backoff), Const.HOUR)
     else
-      wait = min(limits.backoff * 2 ^ min(origin.backoffs - 1, 20), limits.give_up - failing_for)
+      local doubled = limits.backoff * 2 ^ math.min(origin.backoffs - 1, 20)
+      wait = math.min(doubled, limits.give_up - failing_for)
     end
   end
   if retry_after >= 0 then
-    wait = origin.parked and max(wait, retry_after) or retry_after
+    wait = origin.parked and math.max(wait, retry_after) or retry_after
     origin.parked = origin.parked or retry_after > limits.give_up or nil
   end
-  origin.hold = max(origin.hold or 0, now + wait)
+  hold_for(origin, wait)
   if health == Health.THROTTLED then
-    local domain = site_named(origin.domain)
     local pause = retry_after >= 0 and retry_after or origin.parked and limits.backoff or wait
-    domain.hold = max(domain.hold or 0, now + pause)
+    hold_for(Sites.get(origin.domain), pause)
   end
 end
 
-local function report_health(name, rule, health, error, retry_after)
-  local origin = origins[name]
+-- `report` is a `Release` or a `RobotsReport`.
+function Backoff.update(name, rule, report)
+  local origin, health = Origins.get(name), report.health
   if health == Health.GOOD then
-    if origin.backoffs then reconsider(name) end
-    set_failing(origin, false)
+    if origin.backoffs then Queues.reconsider(name) end
+    Backoff.set_failing(origin, false)
     origin.failures, origin.backoffs, origin.failing_since = nil, nil, nil
     origin.hold, origin.parked, origin.error = nil, nil, nil
-  elseif health == Health.UNSENT and retry_after > 0 then
-    origin.hold, origin.error = max(origin.hold or 0, now + retry_after), error
-    reconsider(name)
+  elseif health == Health.UNSENT and report.retry_after > 0 then
+    origin.error = report.error
+    hold_for(origin, report.retry_after)
+    Queues.reconsider(name)
   elseif health >= Health.FAILED or health == Health.FAILED_AGAIN and origin.backoffs then
-    origin.failures, origin.error = (origin.failures or 0) + 1, error
+    origin.failures, origin.error = (origin.failures or 0) + 1, report.error
     if health > Health.FAILED or origin.failures >= FAILURES_IN_A_ROW or origin.backoffs then
-      back_off(origin, limits_of(rule), health, retry_after)
-      site_named(origin.domain).troubled = name
-      reconsider(name)
+      back_off(origin, Partition.limits(rule), health, report.retry_after)
+      Sites.get(origin.domain).troubled = name
+      Queues.reconsider(name)
     end
   end
 end

@@ -1,0 +1,49 @@
+-- The maps 'seen', 'records' and 'contents'. Each is a run of small hashes that split one at a time
+-- (linear hashing), so they stay compact listpacks at any size.
+--include Keys, Partition, Store, call
+local Buckets = {MAPS = {'seen', 'records', 'contents'}}
+local FIELDS_PER_BUCKET = 80
+local state = Partition.state
+
+function Buckets.shape(map)
+  state[map] = state[map] or {fields = 0, base = 1, split = 0}
+  return state[map]
+end
+
+-- A field's first byte is its shard, which a partition's fields have largely in common.
+local function index_of(field, buckets) return struct.unpack('>xI4', field) % buckets end
+
+local function bucket_of(map, field)
+  local shape = state[map] or Buckets.shape(map)
+  local index = index_of(field, 2 * shape.base)
+  return Keys[map] .. (index < shape.base + shape.split and index or index - shape.base)
+end
+
+local function split(map, shape)
+  local old, fields, moved = Keys[map] .. shape.split, {}, {}
+  for field, value in Store.pairs(call('HGETALL', old)) do
+    if index_of(field, 2 * shape.base) ~= shape.split then
+      fields[#fields + 1] = field
+      moved[#moved + 1], moved[#moved + 2] = field, value
+    end
+  end
+  if #fields > 0 then
+    call('HSET', Keys[map] .. (shape.base + shape.split), unpack(moved))
+    call('HDEL', old, unpack(fields))
+  end
+  shape.split = shape.split + 1
+  if shape.split == shape.base then shape.base, shape.split = 2 * shape.base, 0 end
+end
+
+function Buckets.get(map, field) return call('HGET', bucket_of(map, field), field) end
+
+function Buckets.set(map, field, value)
+  local shape = Buckets.shape(map)
+  shape.fields = shape.fields + call('HSET', bucket_of(map, field), field, value)
+  if shape.fields > FIELDS_PER_BUCKET * (shape.base + shape.split) then split(map, shape) end
+end
+
+function Buckets.delete(map, field)
+  local shape = Buckets.shape(map)
+  shape.fields = shape.fields - call('HDEL', bucket_of(map, field), field)
+end
