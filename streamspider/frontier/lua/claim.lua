@@ -24,12 +24,17 @@
 local BATCH, ORIGINS_TRIED, REFETCH_PAUSE, MEMORY_PAUSE = 128, 8, 50, 1000
 local claims, refetches = {}, {}
 
-local function each_due(zset, action)
+local function first_time(zset)
   local _, time = Store.first(zset)
-  if time and time <= now + 1 then
-    local due = call('ZRANGEBYSCORE', zset, '-inf', now, 'LIMIT', 0, BATCH)
-    for _, member in ipairs(due) do action(member, zset) end
-  end
+  return time or Admission.UNTIL_RELEASE
+end
+
+-- Acts on a batch of the members that are due. If none is, returns when the first will be.
+local function each_due(zset, action)
+  local time = first_time(zset)
+  if time > now + 1 then return time end
+  local due = call('ZRANGEBYSCORE', zset, '-inf', now, 'LIMIT', 0, BATCH)
+  for _, member in ipairs(due) do action(member, zset) end
 end
 
 local function refetch(domain)
@@ -101,12 +106,13 @@ local function serve_site(site)
   if earliest then call('ZADD', Keys.ready, earliest, site) end
 end
 
-Leases.renew(args.worker, args.lease)
+local leases, known_times = Leases.renew(args.worker, args.lease), {}
 if Partition.state.version == args.version then
   local holder, expiry = Store.first(Keys.holders)
   if holder and expiry < now then Leases.reap(holder, BATCH) end
-  each_due(Keys.retry, Timed.promote)
-  each_due(Keys.later, Timed.promote)
+  -- Nothing below adds to these two, so they need not be read again.
+  known_times[Keys.retry] = each_due(Keys.retry, Timed.promote)
+  known_times[Keys.later] = each_due(Keys.later, Timed.promote)
   each_due(Keys.held, Queues.reconsider)
   each_due(Keys.parked, Queues.reconsider)
   each_due(Keys.ready, Queues.wake)
@@ -119,15 +125,13 @@ if Partition.state.version == args.version then
   end
 end
 
-local leases, soonest = Leases.renew(args.worker, args.lease), Admission.UNTIL_RELEASE
-local timers = {Keys.holders, Keys.retry, Keys.later, Keys.held, Keys.parked, Keys.ready}
-if args.most > 0 then table.insert(timers, Keys.overflow) end
-for _, zset in ipairs(timers) do
-  local _, time = Store.first(zset)
-  if time then soonest = math.min(soonest, math.ceil(time)) end
+if #claims > 0 then leases = Leases.renew(args.worker, args.lease) end
+local soonest = args.most > 0 and first_time(Keys.overflow) or Admission.UNTIL_RELEASE
+for _, zset in ipairs({Keys.holders, Keys.retry, Keys.later, Keys.held, Keys.parked, Keys.ready}) do
+  soonest = math.min(soonest, known_times[zset] or first_time(zset))
 end
 local more = call('EXISTS', Keys.runnable) == 1
 return Queues.commit({
   claims = claims, refetches = refetches, leases = leases, more = more,
-  wait = math.max(soonest - now, 0), version = Partition.state.version,
+  wait = math.max(math.ceil(soonest) - now, 0), version = Partition.state.version,
 }, more and args.announce and args.channel)
