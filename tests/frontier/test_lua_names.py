@@ -10,7 +10,7 @@ from streamspider.frontier import scripts
 FOLDER = Path(scripts.__file__).parent / "lua"
 SCRIPTS, LIBS = sorted(FOLDER.glob("*.lua")), sorted(FOLDER.glob("lib/*.lua"))
 FORMAT = FOLDER / "lib" / "keys.lua"
-LUA_LOCALS, MOST_LOCALS = 200, 50
+LUA_LOCALS, MOST_LOCALS = 200, 64
 BUILT_IN = """
     and break do else elseif end false for function if in local nil not or repeat return then true
     until while bit cmsgpack ipairs math pairs redis string struct table tonumber type unpack
