@@ -142,7 +142,7 @@ class Worker:
         self.is_stopping = False
         self._resources = AsyncExitStack()
         self._started_at, self._started = time.time(), time.monotonic()
-        self._rules = frontier.rules  # as the heartbeat last saw them
+        self._rules = frontier.rules  # as last followed
         self._epoch = 0  # of the crawl whose seeds this worker has queued
         self._drained_at = -1  # the dispatcher's activity when the crawl was last seen to be over
 
@@ -218,17 +218,20 @@ class Worker:
         if pulse.version != self.frontier.versioned_rules.version:
             await self.frontier.reload()
             self.dispatcher.claim_soon()
-        old, self._rules = self._rules, self.frontier.rules
-        if old is not self._rules:
-            log_changes(old, self._rules)
-            if old.mode != self._rules.mode:
-                self.seeding.start()
+        self._follow_rules()
         await self._outputs.switch(self._options.outputs_for(self._rules))
         if not self.is_stopping:
             self._follow_reset(pulse)
         if not self.capacity.is_suspended:
             await self.processor.learn_examples(pulse.examples)
         self.capacity.share_with([each for each in pulse.workers if each["id"] != self._name])
+
+    def _follow_rules(self) -> None:
+        old, self._rules = self._rules, self.frontier.rules
+        if old is not self._rules:
+            log_changes(old, self._rules)
+            if old.mode != self._rules.mode:
+                self.seeding.start()
 
     def _follow_reset(self, pulse: Pulse) -> None:
         if pulse.resetting:
@@ -255,6 +258,7 @@ class Worker:
                 async with asyncio.timeout(BEAT):
                     await self._became_idle.wait()
             self._became_idle.clear()
+            self._follow_rules()  # a claim may have brought new ones since the last beat
             activity, drained = dispatcher.activity, False
             if frontier.rules.mode == "once" and dispatcher.is_idle and not self.seeding.is_busy:
                 with suppress(Outage):
