@@ -13,6 +13,7 @@ from streamspider.frontier import entries
 from streamspider.frontier.batch import MAX_OFFERS, Batch
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.entries import Entry, Flag, Health, Kind, Verdict
+from streamspider.frontier.fingerprints import fingerprint_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.records import Record
 from streamspider.frontier.scripts import script
@@ -30,7 +31,7 @@ def offer_for(number, site):
     """A URL of 70 characters."""
     domain = f"site-{site:06}.com"
     origin, target = f"https://www.{domain}", f"/news/2026/12/a-story-of-note-{number:08}.html"
-    fingerprint = entries.fingerprint_of("", domain, (origin + target).encode())
+    fingerprint = fingerprint_of("", domain, (origin + target).encode())
     return entries.Offer(fingerprint, origin, domain, Entry(target, 0, 2).pack(), 0, WEEK)
 
 
@@ -90,7 +91,7 @@ class Bench:
 def _conclude(claim, batch, revisit):
     entry = Entry.unpack(claim.entry)
     url = claim.origin + entry.target
-    fingerprint = entries.fingerprint_of("", claim.domain, url.encode())
+    fingerprint = fingerprint_of("", claim.domain, url.encode())
     outcome = entries.Outcome(*claim[:5], Verdict.DONE, fingerprint, Reason.FETCHED)
     batch.releases.append(entries.Release(claim.token, Health.GOOD, 120))
     if entry.kind == Kind.ROBOTS:

@@ -12,7 +12,7 @@ from streamspider.frontier.admin.inspection import SiteStatus, describe_domains,
 from streamspider.frontier.admin.progress import describe_obstacle
 from streamspider.frontier.catalog import Pulse
 from streamspider.frontier.census import Census, take_census
-from streamspider.frontier.entries import domain_of
+from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.rules import Rules
 from streamspider.rules.error_text import quoted

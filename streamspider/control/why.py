@@ -7,7 +7,7 @@ from dataclasses import replace
 from streamspider.control.results import Why
 from streamspider.errors import InputError
 from streamspider.frontier.admin.inspection import UrlFacts, inspect_url
-from streamspider.frontier.entries import domain_of
+from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.offers import seed_offer
 from streamspider.frontier.versioned_rules import VersionedRules

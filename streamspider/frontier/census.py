@@ -1,7 +1,7 @@
 """How much a crawl holds and has done, from counters alone."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -51,7 +51,7 @@ async def take_census(partitions: Sequence[Partition]) -> Census:
             else:
                 census.totals[name.decode()] += int(value)
         if waiting:
-            census.waiting = min(filter(None, (census.waiting, _waiting(*waiting))), key=_soonest)
+            census.waiting = min(filter(None, (census.waiting, _waiting(waiting))), key=_soonest)
     return census
 
 
@@ -70,14 +70,8 @@ async def is_drained(partitions: Sequence[Partition]) -> bool:
     return passes[0] == passes[1]
 
 
-def _waiting(
-    domain: bytes,
-    reason: int,
-    wait: int,
-    error: bytes,
-    limits: dict[bytes, Any],
-    overrides: Iterable[bytes],
-) -> Waiting:
+def _waiting(row: list[Any]) -> Waiting:
+    domain, reason, wait, error, limits, overrides = row
     seconds = wait / 1000 if wait >= 0 else None
     problem, overridden = error.decode(errors="replace"), {name.decode() for name in overrides}
     return Waiting(

@@ -7,14 +7,10 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import msgpack
-from xxhash import xxh3_64_digest
 
 from streamspider.reasons import Reason
-from streamspider.web.domains import registered_domain
-from streamspider.web.urls import canonical, host_of
 
 FINGERPRINT_SIZE = 9
-SHARDS = 256
 MAX_DEPTH = 0xFFFF
 MAX_PRIORITY = 30_000
 ROBOTS_PRIORITY = 32_000
@@ -76,22 +72,8 @@ class Verdict(IntEnum):
     RETRY = 2
 
 
-def shard_of(domain: str) -> int:
-    """One of 256 groups of domains. A partition holds whole shards."""
-    return xxh3_64_digest(domain.encode())[0]
-
-
 def priority_at(place: int) -> int:
     return -(place >> 37)
-
-
-def domain_of(url: str) -> str:
-    return registered_domain(host_of(url))
-
-
-def fingerprint_of(url: str, domain: str, key: bytes | None = None) -> bytes:
-    """The URL's shard, then 64 bits of its canonical form, or of `key` in place of that."""
-    return bytes((shard_of(domain),)) + xxh3_64_digest(key or canonical(url).encode())
 
 
 class Payload(NamedTuple):

@@ -9,7 +9,8 @@ from streamspider.frontier.batch import MAX_OFFERS, Batch
 from streamspider.frontier.catalog import Catalog, crawl_names
 from streamspider.frontier.census import is_drained
 from streamspider.frontier.connection import Connection
-from streamspider.frontier.entries import Answer, Offer, shard_of
+from streamspider.frontier.entries import Answer, Offer
+from streamspider.frontier.fingerprints import shard_of
 from streamspider.frontier.partition import Partition, partition_prefix
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.rules import Rules

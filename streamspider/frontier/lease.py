@@ -3,16 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from streamspider.frontier.entries import (
-    Claim,
-    Entry,
-    Flag,
-    Kind,
-    Outcome,
-    Payload,
-    Verdict,
-    fingerprint_of,
-)
+from streamspider.frontier.entries import Claim, Entry, Flag, Kind, Outcome, Payload, Verdict
+from streamspider.frontier.fingerprints import fingerprint_of
 from streamspider.frontier.permit import Interruptible, Permit
 from streamspider.frontier.records import Record
 from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
@@ -71,40 +63,18 @@ class Lease(Interruptible):
         self.permit.release()
         self.release()
 
-    def finish(
-        self,
-        reason: Reason,
-        *,
-        error: str = "",
-        record: Record | None = None,
-        revisit: Entry | None = None,
-        wait: float = 0,
-        waste: int = 0,
-    ) -> None:
-        """Be done with the URL. A `revisit` is queued for `wait` seconds from now."""
-        self.outcome = self._outcome(
-            Verdict.DONE,
-            reason=reason,
-            next_entry=revisit.pack() if revisit else b"",
-            priority=self.rule.policy.priority if revisit else self.claim.priority,
-            wait=milliseconds(wait),
-            record=record.pack() if record else b"",
-            error=error,
-            lineage=self.claim.lineage,
-            waste=waste,
-        )
+    def finish(self, reason: Reason, **more: Any) -> None:
+        """Be done with the URL. `more` are optional fields of `Outcome`, such as `error`."""
+        self._end(Verdict.DONE, reason=reason, lineage=self.claim.lineage, **more)
 
     def amend(self, reason: Reason) -> None:
         """Give a URL that has ended another reason, and leave all else as it is."""
         if self.outcome and self.reason:
             self.outcome = self.outcome._replace(reason=reason)
 
-    def hand_back(self, priority: int | None = None) -> None:
+    def hand_back(self, **more: Any) -> None:
         """Put the entry back where it was, at no cost to its attempts."""
-        priority = self.claim.priority if priority is None else priority
-        self.outcome = self._outcome(
-            Verdict.RETURN, next_entry=self.entry.pack(), priority=priority
-        )
+        self._end(Verdict.RETURN, next_entry=self.entry.pack(), **more)
 
     def start_again(self) -> Outcome:
         """Replace the outcome, so that the URL is fetched and published once more."""
@@ -122,14 +92,10 @@ class Lease(Interruptible):
         if wait is None:
             wait = min(policy.backoff * 2**entry.attempts, _LONGEST_RETRY_WAIT)
         flags = entry.flags | Flag.DIRTY if self.is_published else entry.flags
-        self.outcome = self._outcome(
-            Verdict.RETRY,
-            next_entry=replace(entry, attempts=entry.attempts + 1, flags=flags).pack(),
-            priority=self.claim.priority,
-            wait=milliseconds(wait),
-        )
+        again = replace(entry, attempts=entry.attempts + 1, flags=flags)
+        self._end(Verdict.RETRY, next_entry=again.pack(), wait=milliseconds(wait))
         return True
 
-    def _outcome(self, verdict: Verdict, **fields: Any) -> Outcome:
-        token, origin, domain, entry, place = self.claim[:5]
-        return Outcome(token, origin, domain, entry, place, verdict, self.fingerprint, **fields)
+    def _end(self, verdict: Verdict, **fields: Any) -> None:
+        fields.setdefault("priority", self.claim.priority)
+        self.outcome = Outcome(*self.claim[:5], verdict, self.fingerprint, **fields)

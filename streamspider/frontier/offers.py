@@ -2,17 +2,8 @@
 
 from typing import Any
 
-from streamspider.frontier.entries import (
-    NO_PAYLOAD,
-    Entry,
-    Flag,
-    Kind,
-    Mode,
-    Offer,
-    Payload,
-    domain_of,
-    fingerprint_of,
-)
+from streamspider.frontier.entries import NO_PAYLOAD, Entry, Flag, Kind, Mode, Offer, Payload
+from streamspider.frontier.fingerprints import domain_of, fingerprint_of
 from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
 from streamspider.rules import Policy, Rule, Rules
@@ -86,32 +77,20 @@ def make_offer(
     payload: Payload = NO_PAYLOAD,
     key: bytes | None = None,
     priority: int | None = None,
-    mode: int = 0,
-    score: float = 0.0,
-    lineage: int = 0,
-    at: int = 0,
-    modified: int = 0,
+    **terms: Any,
 ) -> Offer:
-    """`key`, if given, decides in place of the URL whether it has been seen."""
+    """`key`, if given, decides in place of the URL whether it has been seen.
+
+    `terms` are the optional fields of `Offer`, such as `mode`.
+    """
     origin, target = split(url)
     domain = domain_of(origin)
     fingerprint = fingerprint_of(url, domain, key)
     entry = Entry(target, versioned.numbers[rule.key], depth, kind, flags, payload=payload)
-    if key:
-        entry.fingerprint = fingerprint
-    return Offer(
-        fingerprint,
-        origin,
-        domain,
-        entry.pack(),
-        rule.policy.priority if priority is None else priority,
-        milliseconds(least_gap(rule.policy, flags)),
-        mode,
-        score,
-        lineage,
-        at,
-        modified,
-    )
+    entry.fingerprint = fingerprint if key else b""
+    priority = rule.policy.priority if priority is None else priority
+    expire = milliseconds(least_gap(rule.policy, flags))
+    return Offer(fingerprint, origin, domain, entry.pack(), priority, expire, **terms)
 
 
 def seed_offer(

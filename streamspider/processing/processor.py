@@ -1,5 +1,7 @@
 """Puts the handlers and readers together. This is where a new kind or media type is added."""
 
+from dataclasses import dataclass
+
 from streamspider.frontier.entries import Kind
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.robots_cache import RobotsCache
@@ -17,21 +19,19 @@ from streamspider.strategies import load_strategy
 from streamspider.web.traps.novelty import Novelty
 
 
+@dataclass
 class Processor:
     """Gives each lease its handler.
 
     The handlers cache what Redis has confirmed, so new rules or an outage call for new ones.
     """
 
-    def __init__(
-        self,
-        client: FrontierClient,
-        notices: Notices,
-        robots: RobotsCache,
-        robots_handler: type[RobotsHandler] = RobotsHandler,
-    ) -> None:
-        self._client, self._notices = client, notices
-        self._robots, self._robots_handler = robots, robots_handler
+    _client: FrontierClient
+    _notices: Notices
+    _robots: RobotsCache
+    _robots_handler: type[RobotsHandler] = RobotsHandler
+
+    def __post_init__(self) -> None:
         self._strategy_for: object = None
         self.start_over()
 

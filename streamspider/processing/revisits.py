@@ -8,6 +8,7 @@ from streamspider.frontier.entries import Entry, Flag, Payload
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.offers import least_gap
 from streamspider.frontier.records import Record
+from streamspider.frontier.versioned_rules import milliseconds
 from streamspider.reasons import Reason
 from streamspider.strategies.revisit import next_visit
 from streamspider.web.http import Headers
@@ -29,13 +30,12 @@ def finish_visit(
 ) -> None:
     """`changed` is None if the visit did not tell. With `again`, continuous mode comes back."""
     entry, old, policy = lease.entry, lease.payload, lease.rule.policy
-    polled = entry.flags & Flag.POLL
-    least = least_gap(policy, entry.flags)
-    revisit, gap, history = None, least, lease.record.history
     if old.survey:
         # Each survey submits other queries, so there is no earlier version to compare with.
         lease.finish(reason, error=error, waste=waste)
         return
+    polled, least = entry.flags & Flag.POLL, least_gap(policy, entry.flags)
+    revisit, gap, history = {}, least, lease.record.history
     if (again or polled) and lease.rules.mode == "continuous" and math.isfinite(least):
         if changed is not None and not polled:
             elapsed = time.time() - lease.record.time / 1000 if lease.record.time else 0
@@ -43,16 +43,12 @@ def finish_visit(
         flags = polled | Flag.REVISIT | (entry.flags & Flag.DIRTY if changed is None else 0)
         score = max(lease.claim.score, old.score)
         payload = Payload(nesting=old.nesting, away=old.away, validators=validators, score=score)
-        revisit = Entry(entry.target, entry.rule, entry.depth, entry.kind, flags, payload=payload)
-    worth_keeping = revisit or record.is_page or lease.record.time
-    lease.finish(
-        reason,
-        error=error,
-        record=record._replace(reason=reason, history=history) if worth_keeping else None,
-        revisit=revisit,
-        wait=max(gap, _SHORTEST_GAP) if revisit else 0,
-        waste=waste,
-    )
+        later = Entry(entry.target, entry.rule, entry.depth, entry.kind, flags, payload=payload)
+        wait = milliseconds(max(gap, _SHORTEST_GAP))
+        revisit = {"next_entry": later.pack(), "priority": policy.priority, "wait": wait}
+    is_kept = revisit or record.is_page or lease.record.time
+    stored = record._replace(reason=reason, history=history).pack() if is_kept else b""
+    lease.finish(reason, error=error, record=stored, waste=waste, **revisit)
 
 
 def validators_of(headers: Headers) -> Sequence[bytes]:

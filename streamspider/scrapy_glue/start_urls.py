@@ -128,13 +128,11 @@ class GenericStartUrls(StartUrls):
         for data in taken.items:
             try:
                 request = request_from_data(data, self._encoding)
+                if not (url := resolve(request.url)):
+                    raise ValueError(Reason.NOT_HTTP.meaning)
+                found.append((data, request, url))
             except (ValueError, TypeError) as error:
                 self._skip(data, error)
-            else:
-                if url := resolve(request.url):
-                    found.append((data, request, url))
-                else:
-                    self._skip(data, Reason.NOT_HTTP.meaning)
         await self._client.persist(partial(self._allow_hosts, [url for _, _, url in found]))
         versioned, offers = self._frontier.versioned_rules, []
         flags = Flag.POLL if versioned.rules.mode == "continuous" else 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from time import monotonic
 from typing import Any
 
@@ -67,7 +67,7 @@ class ProxyPools:
         self._pool = Proxies([], backoff=backoff)
         self._clock = clock
         self._records: dict[str, _Record] = {}
-        self._rotations: dict[tuple[str, ...], _Rotation] = {}
+        self._rotation = lru_cache(_MAX_LISTS)(lambda urls: _Rotation([*map(self._record, urls)]))
         self._next_reanimation = float("inf")
 
     def choose(self, proxies: tuple[str, ...], suspects: Collection[int] = ()) -> str | None:
@@ -163,14 +163,6 @@ class ProxyPools:
             ends = (self._pool.proxies[record].next_check for record in self._pool.dead)
             self._next_reanimation = min(ends, default=float("inf"))
         return now
-
-    def _rotation(self, proxies: tuple[str, ...]) -> _Rotation:
-        rotation = self._rotations.get(proxies)
-        if rotation is None:
-            if len(self._rotations) >= _MAX_LISTS:
-                del self._rotations[next(iter(self._rotations))]
-            rotation = self._rotations[proxies] = _Rotation([*map(self._record, proxies)])
-        return rotation
 
     def _record(self, proxy: str) -> _Record:
         parsed = parse_proxy(proxy)

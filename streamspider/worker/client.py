@@ -13,16 +13,8 @@ import msgpack
 
 from streamspider.frontier.batch import MAX_OFFERS, Refetch
 from streamspider.frontier.connection import Outage
-from streamspider.frontier.entries import (
-    Answer,
-    Flag,
-    Mode,
-    Offer,
-    RobotsReport,
-    domain_of,
-    fingerprint_of,
-    shard_of,
-)
+from streamspider.frontier.entries import Answer, Flag, Mode, Offer, RobotsReport
+from streamspider.frontier.fingerprints import domain_of, fingerprint_of, shard_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.offers import make_offer

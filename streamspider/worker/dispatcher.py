@@ -146,7 +146,7 @@ class Dispatcher:
             lease.finish(rule)
         elif (number := versioned.numbers[rule.key]) != entry.rule:
             entry.rule = number
-            lease.hand_back(priority_for(entry, rule, lease.claim.priority))
+            lease.hand_back(priority=priority_for(entry, rule, lease.claim.priority))
         elif entry.crashes >= CRASHES_BEFORE_FAILING and not lease.is_robots:
             logger.warning("Giving up %s: %s", lease.url, Reason.CRASHED.meaning)
             lease.finish(Reason.CRASHED, error=Reason.CRASHED.meaning)

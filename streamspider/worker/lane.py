@@ -4,7 +4,8 @@ import asyncio
 from time import monotonic
 
 from streamspider.frontier.batch import Claimed
-from streamspider.frontier.entries import Offer, Outcome, Release, domain_of
+from streamspider.frontier.entries import Offer, Outcome, Release
+from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.partition import Partition
 from streamspider.frontier.permit import Permit
@@ -59,7 +60,7 @@ class Lane:
 
     def offer(self, offers: list[Offer], source: bytes, on_answers: OnAnswers) -> None:
         self.activity += 1
-        self._outbox.add_offers(offers, source, on_answers)
+        self._outbox.offers.append((offers, source, on_answers))
         self._woken.set()
 
     def release(self, release: Release) -> None:
@@ -67,7 +68,7 @@ class Lane:
         self.pending.batch.releases.append(release)
 
     def conclude(self, outcome: Outcome) -> None:
-        self._outbox.add_outcome(outcome)
+        self._outbox.outcomes.append(outcome)
         self._woken.set()
 
     def claim_soon(self) -> None:

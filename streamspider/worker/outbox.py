@@ -41,11 +41,11 @@ class Outbox:
 
     def __init__(self) -> None:
         self._next: PendingBatch | None = None
-        self._offers: deque[tuple[list[Offer], bytes, OnAnswers]] = deque()
-        self._outcomes: deque[Outcome] = deque()
+        self.offers: deque[tuple[list[Offer], bytes, OnAnswers]] = deque()
+        self.outcomes: deque[Outcome] = deque()
 
     def __bool__(self) -> bool:
-        return bool(self._next or self._offers or self._outcomes)
+        return bool(self._next or self.offers or self.outcomes)
 
     @property
     def pending(self) -> PendingBatch:
@@ -53,20 +53,14 @@ class Outbox:
             self._next = PendingBatch()
         return self._next
 
-    def add_offers(self, offers: list[Offer], source: bytes, on_answers: OnAnswers) -> None:
-        self._offers.append((offers, source, on_answers))
-
-    def add_outcome(self, outcome: Outcome) -> None:
-        self._outcomes.append(outcome)
-
     def take(self) -> PendingBatch:
         pending, self._next = self.pending, None
         room = MAX_OFFERS
-        while self._offers and (room == MAX_OFFERS or len(self._offers[0][0]) <= room):
-            offers, source, on_answers = self._offers.popleft()
+        while self.offers and (room == MAX_OFFERS or len(self.offers[0][0]) <= room):
+            offers, source, on_answers = self.offers.popleft()
             pending.batch.offers.append((offers, source))
             pending.on_answers.append(on_answers)
             room -= len(offers)
-        for _ in range(min(len(self._outcomes), MAX_OUTCOMES)):
-            pending.batch.outcomes.append(self._outcomes.popleft())
+        for _ in range(min(len(self.outcomes), MAX_OUTCOMES)):
+            pending.batch.outcomes.append(self.outcomes.popleft())
         return pending

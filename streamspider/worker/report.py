@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import shlex
-from collections import Counter
+from collections import Counter, deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from time import monotonic
 
 from streamspider.frontier.admin.progress import (
     counted,
@@ -42,11 +43,18 @@ class Report:
     _seeding: Seeding
     _finished: Counter[Reason]
     _publisher: Publisher | None  # None where a spider's own pipelines take its items
+    _recent: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=11))
 
     @property
     def progress(self) -> int:
         """Pages published; or, without a publisher, requests done."""
         return self._publisher.published if self._publisher else self._finished.total()
+
+    def rate(self) -> float:
+        """Progress a second, over the last ten calls."""
+        self._recent.append((now := monotonic(), self.progress))
+        then, before = self._recent[0]
+        return round((self.progress - before) / (now - then), 2) if now > then else 0.0
 
     async def log_progress(self) -> None:
         """Often at first, then once a minute."""

@@ -9,6 +9,7 @@ import socket
 import time
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Protocol, Self
 
 from streamspider.errors import ServerError
@@ -30,7 +31,6 @@ from streamspider.worker import upkeep
 from streamspider.worker.capacity import Capacity
 from streamspider.worker.client import BatchingClient
 from streamspider.worker.dispatcher import Dispatcher
-from streamspider.worker.heartbeat import BEAT, Heartbeat
 from streamspider.worker.jobs import Jobs
 from streamspider.worker.joining import intended_rules, join, log_changes
 from streamspider.worker.lane import Lane
@@ -40,6 +40,8 @@ from streamspider.worker.seeding import Seeding
 
 logger = logging.getLogger(__name__)
 
+BEAT = 0.5
+_BEATS_PER_DETAILS = 4
 GRACE = 2.0  # seconds that open downloads, then outputs, then Redis each get when a worker stops
 
 
@@ -135,9 +137,6 @@ class Worker:
         self._report = Report(
             frontier, client, capacity, outputs, self.seeding, finished, publisher
         )
-        self._heartbeat = Heartbeat(
-            redis, frontier.catalog, client, self._status, host.details, self._follow
-        )
 
         self.is_stopping = False
         self._resources = AsyncExitStack()
@@ -185,7 +184,7 @@ class Worker:
             log_changes(replaced.rules, frontier.rules)
             self.spawn(upkeep.apply_to_queued(frontier, replaced))
         self.seeding.start()
-        pulse = await self._heartbeat.beat()
+        pulse = await frontier.catalog.beat(self._status())
         self._epoch = pulse.epoch
         await self._follow(pulse)
         for partition in () if self.capacity.had_peers else frontier.partitions:
@@ -194,7 +193,7 @@ class Worker:
         logger.info("Crawling %s%s.", frontier.name, where)
         for job in (
             *map(self.dispatcher.run, lanes),
-            self._heartbeat.run(),
+            self._beat(),
             self._await_end(),
             upkeep.listen_for_work(frontier, lanes, self.capacity, self.client),
             upkeep.sweep(frontier, self.capacity),
@@ -202,11 +201,24 @@ class Worker:
         ):
             self.spawn(job)
 
+    async def _beat(self) -> None:
+        """The heartbeat: say how this worker is doing, and learn how the crawl stands."""
+        for beats in count():
+            await asyncio.sleep(BEAT)
+            details = None if beats % _BEATS_PER_DETAILS else self._host.details()
+            try:
+                await self._follow(await self.frontier.catalog.beat(self._status(), details))
+                self.client.note_contact(self)
+            except Outage as outage:
+                self.client.note_outage(self, outage)
+                await self.redis.revive()
+
     def _status(self) -> dict[str, Any]:
         return {
             "id": self._name,
             "started": self._started_at,
             "pages": self._report.progress,
+            "rate": self._report.rate(),
             "downloads": self.capacity.downloads,
             "room": self.capacity.room(),
             "seeding": self.seeding.is_busy and not self.is_stopping,

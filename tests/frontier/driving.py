@@ -7,7 +7,8 @@ from dataclasses import replace
 from streamspider.frontier.batch import Batch
 from streamspider.frontier.census import take_census
 from streamspider.frontier.connection import Connection
-from streamspider.frontier.entries import Entry, Health, Outcome, Release, Verdict, fingerprint_of
+from streamspider.frontier.entries import Entry, Health, Outcome, Release, Verdict
+from streamspider.frontier.fingerprints import fingerprint_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.offers import make_offer
 from streamspider.reasons import Reason

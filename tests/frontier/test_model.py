@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 import pytest
 
 from streamspider.frontier.batch import Batch
-from streamspider.frontier.entries import Health, Release, Verdict, domain_of
+from streamspider.frontier.entries import Health, Release, Verdict
+from streamspider.frontier.fingerprints import domain_of
 from streamspider.reasons import Reason
 from tests.frontier.driving import outcome_of, url_of
 

@@ -5,15 +5,7 @@ import random
 import pytest
 
 from streamspider.frontier.batch import Batch
-from streamspider.frontier.entries import (
-    Entry,
-    Flag,
-    Health,
-    Kind,
-    Release,
-    RobotsReport,
-    Verdict,
-)
+from streamspider.frontier.entries import Entry, Flag, Health, Kind, Release, RobotsReport, Verdict
 from streamspider.reasons import Reason
 from tests.frontier.driving import outcome_of, url_of
 from tests.support.testweb import most_at_once

@@ -12,7 +12,8 @@ from streamspider.frontier.admin import archive
 from streamspider.frontier.admin.transfer import export_crawl, import_crawl
 from streamspider.frontier.batch import Batch
 from streamspider.frontier.catalog import Catalog, crawl_names
-from streamspider.frontier.entries import Health, RobotsReport, Verdict, fingerprint_of
+from streamspider.frontier.entries import Health, RobotsReport, Verdict
+from streamspider.frontier.fingerprints import fingerprint_of
 from streamspider.frontier.records import Record
 from streamspider.reasons import Reason
 from tests.frontier.driving import url_of

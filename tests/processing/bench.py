@@ -3,7 +3,8 @@
 import asyncio
 from collections import Counter
 
-from streamspider.frontier.entries import Answer, Claim, Entry, Health, Kind, Payload, domain_of
+from streamspider.frontier.entries import Answer, Claim, Entry, Health, Kind, Payload
+from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.permit import Permit
 from streamspider.frontier.robots_cache import RobotsCache

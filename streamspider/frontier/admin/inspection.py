@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from streamspider.frontier.entries import domain_of, fingerprint_of
+from streamspider.frontier.fingerprints import domain_of, fingerprint_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.partition import Failure, Partition, read_failure
 from streamspider.frontier.records import Record

@@ -4,7 +4,8 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from streamspider.frontier.entries import FINGERPRINT_SIZE, Entry, Flag, fingerprint_of, priority_at
+from streamspider.frontier.entries import FINGERPRINT_SIZE, Entry, Flag, priority_at
+from streamspider.frontier.fingerprints import fingerprint_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.offers import least_gap, priority_for, screen_entry
 from streamspider.frontier.partition import Partition, Queued

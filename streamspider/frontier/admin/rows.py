@@ -9,7 +9,7 @@ from typing import Any
 
 import msgpack
 
-from streamspider.frontier.entries import SHARDS, domain_of, shard_of
+from streamspider.frontier.fingerprints import SHARDS, domain_of, shard_of
 from streamspider.frontier.partition import Partition
 
 Rows = list[tuple[Any, ...]]

@@ -8,7 +8,8 @@ from time import monotonic
 from typing import Any
 
 from streamspider.errors import ServerError
-from streamspider.frontier.entries import Flag, Mode, Offer, domain_of
+from streamspider.frontier.entries import Flag, Mode, Offer
+from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.offers import least_gap, priority_for, screen_entry
 from streamspider.frontier.partition import Failure

@@ -16,7 +16,7 @@ from streamspider.frontier.admin.rows import rows_of, state_of
 from streamspider.frontier.catalog import WORKER_LIFETIME, Catalog
 from streamspider.frontier.census import take_census
 from streamspider.frontier.connection import Connection, Outage
-from streamspider.frontier.entries import SHARDS
+from streamspider.frontier.fingerprints import SHARDS
 from streamspider.frontier.frontier import MAX_PARTITIONS, Frontier, default_partitions
 from streamspider.frontier.partition import Partition
 from streamspider.frontier.versioned_rules import VersionedRules

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from streamspider.frontier.entries import Flag, Mode, domain_of, fingerprint_of
+from streamspider.frontier.entries import Flag, Mode
+from streamspider.frontier.fingerprints import domain_of, fingerprint_of
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.offers import make_offer
 from streamspider.processing.client import FrontierClient

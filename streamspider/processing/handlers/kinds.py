@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from streamspider.frontier.entries import Flag, domain_of
+from streamspider.frontier.entries import Flag
+from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.offers import screen, screen_sitemap
 from streamspider.processing.fetched import Fetched

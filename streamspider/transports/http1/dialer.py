@@ -6,6 +6,7 @@ import os
 import socket
 import ssl
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import aiohappyeyeballs
 
@@ -23,18 +24,16 @@ _NEXT_ADDRESS_DELAY = 0.25
 _OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRINUSE)
 
 
+@dataclass
 class Dial:
     """One attempt. It notes each step, since the step decides whose fault an error is."""
 
-    def __init__(
-        self, resolver: Resolver, budget: MemoryBudget, on_close: Callable[[HttpConnection], None]
-    ) -> None:
-        self._resolver = resolver
-        self._budget = budget
-        self._on_close = on_close
-        self._connection: HttpConnection | None = None
-        self._addresses: tuple[str, ...] = ()
-        self._step = (Fault.CONNECT, "could not connect")
+    _resolver: Resolver
+    _budget: MemoryBudget
+    _on_close: Callable[[HttpConnection], None]
+    _connection: HttpConnection | None = None
+    _addresses: tuple[str, ...] = ()
+    _step: tuple[Fault, str] = (Fault.CONNECT, "could not connect")
 
     async def open(
         self, fetch: Fetch, origin: Origin, proxy: Proxy | None, deadline: float

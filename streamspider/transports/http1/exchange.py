@@ -3,6 +3,7 @@
 import asyncio
 import re
 import ssl
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 from httptools import HttpParserError, HttpResponseParser
@@ -20,23 +21,17 @@ _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _CHUNKED_HEAD = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
+@dataclass(eq=False)
 class Exchange:
-    """Driven by the connection's callbacks and one timer, so it needs no task of its own."""
+    """One request and its answer. The connection's callbacks and a timer drive it, not a task."""
 
-    def __init__(
-        self,
-        connection: HttpConnection,
-        fetch: Fetch,
-        reservation: Reservation,
-        reused: bool = False,
-        with_proxy: bool = False,
-    ) -> None:
-        """`with_proxy` says that a proxy reads this request, rather than tunnelling it."""
-        self._connection = connection
-        self._fetch = fetch
-        self._reservation = reservation
-        self._reused = reused
-        self._with_proxy = with_proxy
+    _connection: HttpConnection
+    _fetch: Fetch
+    _reservation: Reservation
+    reused: bool = False
+    with_proxy: bool = False  # a proxy reads this request, rather than tunnelling it
+
+    def __post_init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._result: asyncio.Future[tuple[Head, bytes]] = self._loop.create_future()
         self._buffer = bytearray()
@@ -88,7 +83,7 @@ class Exchange:
         if isinstance(error, FetchError):
             self._fail(error.fault, str(error))
         elif not self._received:
-            if self._reused:
+            if self.reused:
                 self._fail(Fault.STALE, "the server closed an idle connection as it was reused")
             elif isinstance(error, ssl.SSLError):
                 self._fail(Fault.TLS, describe_tls_error(error))
@@ -123,7 +118,7 @@ class Exchange:
                     return None
                 head = parse_head(bytes(buffer[: end.start()]))
             except ValueError as error:
-                return self._fail(Fault.PROXY if self._with_proxy else Fault.PROTOCOL, str(error))
+                return self._fail(Fault.PROXY if self.with_proxy else Fault.PROTOCOL, str(error))
             del buffer[: end.end()]
             if head.status >= 200:
                 return self._start_body(head)
@@ -133,7 +128,7 @@ class Exchange:
 
     def _start_body(self, head: Head) -> None:
         self._head, fetch = head, self._fetch
-        if self._with_proxy and head.status == 407:
+        if self.with_proxy and head.status == 407:
             return self._fail(Fault.PROXY, "it wants other credentials (407)")
         is_chunked = False
         if head.status in (204, 304) or fetch.method in ("HEAD", "CONNECT"):
@@ -143,7 +138,7 @@ class Exchange:
                 self._length = head.content_length()
             except ValueError as error:
                 return self._fail(Fault.PROTOCOL, str(error))
-        self.idle_time = head.idle_time(self._with_proxy)
+        self.idle_time = head.idle_time(self.with_proxy)
         try:
             self.skipped = not (
                 fetch.wants_body is None or fetch.wants_body(head.status, head.headers)
