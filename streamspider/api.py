@@ -4,18 +4,38 @@ import asyncio
 import os
 import threading
 import weakref
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from streamspider.control import Added, Applied, Control, FailedUrl, SiteStatus, Status, Why
-from streamspider.control.times import Duration, Time
+from streamspider.control import Applied, Control
+from streamspider.control.control import PathText
 from streamspider.errors import InputError
 from streamspider.servers.deployment import Deployment
 
+P = ParamSpec("P")
 T = TypeVar("T")
-PathText = str | os.PathLike[str]
 _Opened = tuple[asyncio.AbstractEventLoop, Control]
+
+
+def _blocking(
+    method: Callable[Concatenate[Control, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["Crawl", P], T]:
+    """A method of `Crawl` with the signature and the docstring of one of `Control`."""
+
+    @wraps(method)
+    def call(crawl: "Crawl", /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        if not crawl._release.alive:
+            raise InputError("This Crawl is closed. Make a new one.")
+        coroutine = method(crawl._control, *arguments, **keywords)
+        running = asyncio.run_coroutine_threadsafe(coroutine, crawl._loop)
+        try:
+            return running.result()
+        finally:
+            running.cancel()  # if Ctrl-C ended the wait
+
+    return call
 
 
 class Crawl:
@@ -57,86 +77,19 @@ class Crawl:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(asyncio.run, applying).result()
 
-    def status(self) -> Status:
-        return self._run(self._control.status())
-
-    def sites(self, search: str = "", limit: int = 50, offset: int = 0) -> list[SiteStatus]:
-        """The most troubled first. `search` is part of a domain's name, or a host or URL in it."""
-        return self._run(self._control.sites(search, limit, offset))
-
-    def why(self, url: str) -> Why:
-        return self._run(self._control.why(url))
-
-    def rules(self) -> dict[str, Any]:
-        """As JSON values, with secrets hidden."""
-        return self._run(self._control.rules())
-
-    def add(
-        self,
-        sources: PathText | Sequence[PathText],
-        *,
-        priority: int | None = None,
-        at: Time | None = None,
-        force: bool = False,
-    ) -> Added:
-        """Queue URLs, and files of them. For text from other people, use `add_urls`."""
-        listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-        return self._run(self._control.add([os.fspath(s) for s in listed], priority, at, force))
-
-    def add_urls(
-        self,
-        urls: Sequence[str],
-        *,
-        priority: int | None = None,
-        at: Time | None = None,
-        force: bool = False,
-    ) -> Added:
-        """Like `add`, but no text is taken for a file. If one is no URL, nothing is added."""
-        return self._run(self._control.add_urls(urls, priority, at, force))
-
-    def pause(self, domain: str) -> SiteStatus:
-        return self._run(self._control.pause(domain))
-
-    def resume(self, domain: str) -> SiteStatus:
-        """End a pause, and any backoff or parking."""
-        return self._run(self._control.resume(domain))
-
-    def set_limits(
-        self,
-        domain: str,
-        *,
-        limitation: int | None = None,
-        interval: Duration | None = None,
-        parallelism: int | None = None,
-        delay: Duration | None = None,
-        clear: bool = False,
-    ) -> SiteStatus:
-        """Set limits that go before the patterns'. `clear` first drops those set earlier."""
-        return self._run(
-            self._control.set_limits(
-                domain,
-                clear,
-                limitation=limitation,
-                interval=interval,
-                parallelism=parallelism,
-                delay=delay,
-            )
-        )
-
-    def failed(self, limit: int | None = 100) -> list[FailedUrl]:
-        """Newest first. With no limit, all that are kept."""
-        return self._run(self._control.failed(limit))
-
-    def retry_failed(self) -> Added:
-        return self._run(self._control.retry_failed())
-
-    def wait(self, timeout: Duration | None = None) -> bool:
-        """Wait until nothing is left to fetch now. False if `timeout` ran out."""
-        return self._run(self._control.wait(timeout))
-
-    def reset(self, *, delete: bool = False) -> None:
-        """Forget every URL and count, without asking. `delete` removes the rules too."""
-        self._run(self._control.reset(delete))
+    status = _blocking(Control.status)
+    sites = _blocking(Control.sites)
+    why = _blocking(Control.why)
+    rules = _blocking(Control.rules)
+    add = _blocking(Control.add)
+    add_urls = _blocking(Control.add_urls)
+    pause = _blocking(Control.pause)
+    resume = _blocking(Control.resume)
+    set_limits = _blocking(Control.set_limits)
+    failed = _blocking(Control.failed)
+    retry_failed = _blocking(Control.retry_failed)
+    wait = _blocking(Control.wait)
+    reset = _blocking(Control.reset)
 
     def close(self) -> None:
         self._release()
@@ -147,16 +100,6 @@ class Crawl:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _run(self, call: Coroutine[Any, Any, T]) -> T:
-        if not self._release.alive:
-            call.close()
-            raise InputError("This Crawl is closed. Make a new one.")
-        running = asyncio.run_coroutine_threadsafe(call, self._loop)
-        try:
-            return running.result()
-        finally:
-            running.cancel()  # if Ctrl-C ended the wait
 
 
 async def _hold_open(

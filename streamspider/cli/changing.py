@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -55,7 +55,9 @@ def add(
     with located("--at"):
         time = None if at is None else epoch_milliseconds(at)
     with _with_standard_input(sources) as listed:
-        result = call.control(lambda control: control.add(listed, priority, time, force))
+        result = call.control(
+            lambda control: control.add(listed, priority=priority, at=time, force=force)
+        )
     _warn(result.warnings)
     call.show(result, added_lines(result))
     if result.seen and not (force or call.as_json):
@@ -102,11 +104,11 @@ def resume(call: Invocation, domain: str) -> None:
 @click.option("--delay", metavar="DURATION", help="The least gap between requests.")
 @click.option("--clear", is_flag=True, help="First drop the limits set earlier.")
 @shared_options
-def set_limits(call: Invocation, domain: str, clear: bool, **limits: str | None) -> None:
+def set_limits(call: Invocation, domain: str, clear: bool, **limits: Any) -> None:
     """Give a domain limits that go before its patterns'."""
     from streamspider.cli.text import limits_in_words, site_lines
 
-    result = call.control(lambda control: control.set_limits(domain, clear, **limits))
+    result = call.control(lambda control: control.set_limits(domain, clear=clear, **limits))
     words = limits_in_words(result.overrides) or "its patterns' limits"
     call.show(result, site_lines(result, f"has {words}{', and is paused' * result.paused}"))
 
@@ -130,7 +132,7 @@ def reset(call: Invocation, yes: bool, delete: bool) -> None:
             sys.exit(FAILED)
 
     async def run(control: Control) -> str:
-        await control.reset(delete)
+        await control.reset(delete=delete)
         return control.name
 
     name = call.control(run)

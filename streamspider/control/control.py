@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from functools import partial
-from os import PathLike
+from os import PathLike, fspath
 from time import monotonic
 from typing import Any, Self
 
@@ -29,11 +29,12 @@ from streamspider.frontier.offers import seed_offer
 from streamspider.rules import Seeds, parse_policy_keys, read_seeds
 from streamspider.rules.crawl_keys import CRAWL_PARSERS
 from streamspider.rules.description import describe_rules
-from streamspider.rules.error_text import located, quoted
+from streamspider.rules.error_text import located
 from streamspider.rules.seed_urls import parse_seed
 from streamspider.servers.deployment import Deployment, Redis
 from streamspider.servers.embedded import EmbeddedServer
 
+PathText = str | PathLike[str]
 LIMITS = ("limitation", "interval", "parallelism", "delay")
 _POLL = 0.2
 _RESET_PATIENCE = 60.0
@@ -66,7 +67,7 @@ class Control:
     @staticmethod
     async def apply(
         deployment: Deployment,
-        file: str | PathLike[str],
+        file: PathText,
         name: str | None = None,
         dry_run: bool = False,
     ) -> Applied:
@@ -111,20 +112,26 @@ class Control:
 
     async def add(
         self,
-        sources: Sequence[str] | Seeds,
+        sources: PathText | Sequence[PathText] | Seeds,
+        *,
         priority: int | None = None,
         at: Time | None = None,
         force: bool = False,
     ) -> Added:
-        """Queue URLs, and files of them, ahead of others of their priority."""
+        """Queue URLs, and files of them, ahead of others of their priority.
+
+        For text from other people, use `add_urls`.
+        """
         options = _offer_options(priority, at, force)
         if not isinstance(sources, Seeds):
-            sources = await asyncio.to_thread(read_seeds, sources)
+            listed = [sources] if isinstance(sources, str | PathLike) else sources
+            sources = await asyncio.to_thread(read_seeds, [fspath(each) for each in listed])
         return await self._add(sources, sources.warnings, options)
 
     async def add_urls(
         self,
         urls: Sequence[str],
+        *,
         priority: int | None = None,
         at: Time | None = None,
         force: bool = False,
@@ -148,11 +155,19 @@ class Control:
         await steering.set_paused(await self.frontier(), domain, False)
         return await self._site(domain)
 
-    async def set_limits(self, domain: str, clear: bool = False, **limits: Any) -> SiteStatus:
+    async def set_limits(
+        self,
+        domain: str,
+        *,
+        limitation: int | None = None,
+        interval: Duration | None = None,
+        parallelism: int | None = None,
+        delay: Duration | None = None,
+        clear: bool = False,
+    ) -> SiteStatus:
         """Set limits that go before the patterns'. `clear` first drops those set earlier."""
         domain = domain_named(domain)
-        if unknown := sorted(limits.keys() - set(LIMITS)):
-            raise InputError(f"A domain has no {quoted(unknown[0])}, only {', '.join(LIMITS)}.")
+        limits = dict(zip(LIMITS, (limitation, interval, parallelism, delay), strict=True))
         given = {k: v.total_seconds() if isinstance(v, timedelta) else v for k, v in limits.items()}
         parsed = parse_policy_keys({k: v for k, v in given.items() if v is not None})
         if not (parsed or clear):
@@ -192,7 +207,7 @@ class Control:
                 return False
             await asyncio.sleep(min(_POLL, deadline - monotonic()))
 
-    async def reset(self, delete: bool = False) -> None:
+    async def reset(self, *, delete: bool = False) -> None:
         """Forget every URL and count; running workers then start from their seeds.
 
         Rules and overrides are kept, unless `delete` removes the crawl. Page files always are.
