@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from http.cookiejar import Cookie
 from typing import Any
@@ -21,21 +22,19 @@ from streamspider.web.domains import registered_domain
 from streamspider.worker.client import BatchingClient
 
 
+@dataclass(eq=False)
 class SharedCookies:
     """Runs just before the cookie middleware on a request, and just after it on a response.
 
     So a cookie is in Redis before any request that follows from its response is.
     """
 
-    def __init__(
-        self,
-        middleware: CookiesMiddleware,
-        spider: Spider,
-        client: BatchingClient,
-        catalog: Catalog,
-    ) -> None:
-        self._middleware, self._spider = middleware, spider
-        self._client, self._catalog = client, catalog
+    _middleware: CookiesMiddleware
+    _spider: Spider
+    _client: BatchingClient
+    _catalog: Catalog
+
+    def __post_init__(self) -> None:
         self._known: dict[bytes, Shelf] = {}  # what Redis had at the last exchange
         self._locks: WeakValueDictionary[tuple[Any, str], asyncio.Lock] = WeakValueDictionary()
 

@@ -32,7 +32,6 @@ class Outputs:
 
     def __init__(self, to: Destination) -> None:
         self._to, self.buffered = to, 0
-        self._kinds: tuple[str, ...] = ()
         self._outputs: dict[str, Output] = {}
         self._retiring: dict[Output, asyncio.Task[None]] = {}
         self._closed = False
@@ -63,7 +62,7 @@ class Outputs:
             raise
         for output in outputs.values():
             output.start()
-        self._outputs, self._kinds = outputs, tuple(outputs)
+        self._outputs = outputs
 
     async def switch(self, kinds: Sequence[str]) -> None:
         """Send later pages to `kinds`. An output that cannot open keeps trying.
@@ -80,7 +79,6 @@ class Outputs:
                 output = self._build(kind)
                 output.start()
             self._outputs[kind] = output
-        self._kinds = wanted
         for kind, output in previous.items():
             self._retiring[output] = asyncio.create_task(self._retire(kind, output))
 
@@ -98,7 +96,7 @@ class Outputs:
         line = orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
         if self._closed:
             return
-        kinds = self._kinds
+        kinds = tuple(self._outputs)
         if "warc" not in kinds:
             reply = None
         identity, fetched = message.get("id"), message.get("time")
@@ -148,7 +146,7 @@ class Outputs:
             await asyncio.sleep(0.05)
         for page in await output.close(RELEASE_TIMEOUT):
             given = tuple(other for other in page.kinds if other != kind)
-            heirs = tuple(other for other in self._kinds if other not in given)
+            heirs = tuple(other for other in self._outputs if other not in given)
             page.kinds = given + heirs
             page.outputs_left += len(heirs)
             for heir in heirs:

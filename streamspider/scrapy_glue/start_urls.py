@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 _POLL = 0.25
 _SHOWN = 200
+WholeOffer = Callable[[Request], Offer | Reason]
 
 
 def request_from_data(data: bytes, encoding: str) -> Request:
@@ -105,11 +106,7 @@ class GenericStartUrls(StartUrls):
     """The URLs are seeds, as from `streamspider add`."""
 
     def __init__(
-        self,
-        crawler: Crawler,
-        worker: Worker,
-        name: str,
-        whole_offer: Callable[[Request], Offer | Reason],
+        self, crawler: Crawler, worker: Worker, name: str, whole_offer: WholeOffer
     ) -> None:
         super().__init__(crawler, worker, name)
         self._whole_offer = whole_offer

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from ipaddress import IPv4Address, IPv6Address
 from time import monotonic
@@ -30,20 +31,17 @@ class _Answer(NamedTuple):
     problem: str = ""
 
 
+@dataclass
 class Resolver:
     """Looks names up in the hosts file, then in DNS. No `nameservers` means the system's."""
 
-    def __init__(
-        self,
-        nameservers: Sequence[str] = (),
-        cache_size: int = 20_000,
-        min_ttl: float = 5,
-        negative_ttl: float = 15,
-    ) -> None:
-        self._nameservers = [_checked_nameserver(entry) for entry in nameservers]
-        self._cache_size = cache_size
-        self._min_ttl = min_ttl
-        self._negative_ttl = negative_ttl
+    nameservers: Sequence[str] = ()
+    cache_size: int = 20_000
+    min_ttl: float = 5
+    negative_ttl: float = 15
+
+    def __post_init__(self) -> None:
+        self._nameservers = [_checked_nameserver(entry) for entry in self.nameservers]
         self._cache: OrderedDict[str, _Answer] = OrderedDict()
         self._in_flight: dict[str, asyncio.Task[_Answer]] = {}
         self._channel: aiodns.DNSResolver | None = None
@@ -76,7 +74,7 @@ class Resolver:
             result = await channel.getaddrinfo(host, type=socket.SOCK_STREAM, flags=_ARES_AI_NOSORT)
         except (aiodns.error.DNSError, pycares.AresError, UnicodeError) as error:
             if error.args[0] in _NO_SUCH_NAME:
-                return _Answer(monotonic() + self._negative_ttl, (), "no such host")
+                return _Answer(monotonic() + self.negative_ttl, (), "no such host")
             # c-ares blames the nameserver when it cannot open a socket. This raises if so.
             socket.socket().close()
             return _Answer(monotonic() + _TROUBLE_TTL, (), str(error.args[-1]))
@@ -85,7 +83,7 @@ class Resolver:
             found = dict.fromkeys(node.addr[0] for node in result.nodes if node.family == family)
             addresses += [address.decode() for address in found][:_MAX_ADDRESSES_PER_FAMILY]
         ttls = [record.ttl for record in result.nodes] + [alias.ttl for alias in result.cnames]
-        ttl = max(self._min_ttl, min([_MAX_TTL, *ttls]))
+        ttl = max(self.min_ttl, min([_MAX_TTL, *ttls]))
         return _Answer(monotonic() + ttl, tuple(addresses), "" if addresses else "no address")
 
     def _remember(self, host: str, lookup: asyncio.Task[_Answer]) -> None:
@@ -94,13 +92,13 @@ class Resolver:
             return
         self._cache[host] = lookup.result()
         self._cache.move_to_end(host)
-        if len(self._cache) > self._cache_size:
+        if len(self._cache) > self.cache_size:
             self._cache.popitem(last=False)
 
     def _open_channel(self) -> aiodns.DNSResolver:
         # c-ares has a cache of its own with no bound on size, so a channel is retired now and
         # then. It closes when its last lookup lets go of it.
-        if self._channel is None or self._channel_queries >= self._cache_size:
+        if self._channel is None or self._channel_queries >= self.cache_size:
             # The system's search domains mean nothing to other nameservers.
             no_search = pycares.ARES_FLAG_NOSEARCH if self._nameservers else 0
             self._channel = aiodns.DNSResolver(

@@ -8,13 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from time import monotonic
 
-from streamspider.frontier.admin.progress import (
-    counted,
-    describe_obstacle,
-    describe_queue,
-    roughly,
-    tally,
-)
+from streamspider.frontier.admin import progress
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.frontier import Frontier
@@ -64,11 +58,11 @@ class Report:
             with suppress(Outage):
                 census = await take_census(self._frontier.partitions)
                 rate, before = (self.progress - before) / pause, self.progress
-                line = f"{self._counted()} ({rate:.1f}/s); {describe_queue(census)}."
+                line = f"{self._counted()} ({rate:.1f}/s); {progress.describe_queue(census)}."
                 if self._outputs.trouble:
                     line += f" Waiting: {self._outputs.trouble}"
                 elif not self._capacity.downloads:
-                    line += f" {describe_obstacle(census)}"
+                    line += f" {progress.describe_obstacle(census)}"
                 logger.info("%s", line.rstrip())
                 is_full = bool(census.awaiting_memory or self._client.awaiting_memory)
                 if is_full and not said_full:
@@ -89,12 +83,12 @@ class Report:
         others = census.reasons.copy()
         del others[Reason.FETCHED]
         for state, heading in _HEADINGS.items():
-            if (text := tally(others, state)) and (self._publisher or state != "done"):
+            if (text := progress.tally(others, state)) and (self._publisher or state != "done"):
                 logger.info("%s, in the whole crawl: %s.", heading, text)
         had_work = self._finished or self._capacity.had_peers or seeding.queued
         if census.queued or census.retrying or census.scheduled:
-            obstacle = describe_obstacle(census) if is_finished else ""
-            line = f"Left for the next run: {describe_queue(census)}. {obstacle}"
+            obstacle = progress.describe_obstacle(census) if is_finished else ""
+            line = f"Left for the next run: {progress.describe_queue(census)}. {obstacle}"
             logger.info("%s", line.rstrip())
         elif is_finished and self._publisher and not had_work:
             if seeding.refused and seeding.soonest_due is None:
@@ -103,12 +97,16 @@ class Report:
             logger.info("Nothing to do: %s. To start over: streamspider reset --name %s", why, name)
 
     def _counted(self) -> str:
-        return counted(self.progress, "page" if self._publisher else "request")
+        return progress.counted(self.progress, "page" if self._publisher else "request")
 
 
 def _why_idle(soonest_due: float | None, census: Census) -> str:
     if soonest_due is None:
         return "the crawl has no URLs queued"
     past = "have been crawled" if census.reasons[Reason.FETCHED] else "have given no page"
-    expiry = "never expire" if soonest_due > _NEVER else f"do not expire for {roughly(soonest_due)}"
+    expiry = (
+        "never expire"
+        if soonest_due > _NEVER
+        else f"do not expire for {progress.roughly(soonest_due)}"
+    )
     return f"the seeds {past}, and {expiry}. To fetch again and publish what is new: -a expire=0"
