@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import orjson
 from aiohttp import web
 
-from streamspider.control.control import LIMITS
+from streamspider.control.control import LIMITS, Control
 from streamspider.dashboard.history import SPANS
 from streamspider.dashboard.monitor import Monitor
 from streamspider.errors import InputError
@@ -48,35 +48,26 @@ class Calls:
     async def sites(self, request: web.Request) -> web.Response:
         limit = integer_in(1, 200)(request.query.get("limit", 50))
         offset = integer_in(0, 10**9)(request.query.get("offset", 0))
-        control = await self._monitor.control()
-        return _json(await control.sites(request.query.get("search", ""), limit, offset))
+        return await self._call(Control.sites, request.query.get("search", ""), limit, offset)
 
     async def rules(self, request: web.Request) -> web.Response:
-        control = await self._monitor.control()
-        return _json(await control.rules())
+        return await self._call(Control.rules)
 
     async def why(self, request: web.Request) -> web.Response:
-        url = _field(await _body(request), "url", str)
-        control = await self._monitor.control()
-        return _json(await control.why(url))
+        return await self._call(Control.why, _field(await _body(request), "url", str))
 
     async def add(self, request: web.Request) -> web.Response:
         body = await _body(request)
         urls = [url for url in SEED_SEPARATOR.split(_field(body, "urls", str)) if url]
         priority = None if body.get("priority") is None else _field(body, "priority", int)
         force = _field(body, "force", bool)
-        control = await self._monitor.control()
-        return _json(await control.add_urls(urls, priority=priority, force=force))
+        return await self._call(Control.add_urls, urls, priority=priority, force=force)
 
     async def pause(self, request: web.Request) -> web.Response:
-        domain = _field(await _body(request), "domain", str)
-        control = await self._monitor.control()
-        return _json(await control.pause(domain))
+        return await self._call(Control.pause, _field(await _body(request), "domain", str))
 
     async def resume(self, request: web.Request) -> web.Response:
-        domain = _field(await _body(request), "domain", str)
-        control = await self._monitor.control()
-        return _json(await control.resume(domain))
+        return await self._call(Control.resume, _field(await _body(request), "domain", str))
 
     async def limits(self, request: web.Request) -> web.Response:
         """Replace all of a domain's own limits."""
@@ -84,8 +75,10 @@ class Calls:
         domain, limits = _field(body, "domain", str), _field(body, "limits", dict)
         if not set(limits) <= set(LIMITS):
             raise InputError(f"A domain's limits are {', '.join(LIMITS)}.")
-        control = await self._monitor.control()
-        return _json(await control.set_limits(domain, clear=True, **limits))
+        return await self._call(Control.set_limits, domain, clear=True, **limits)
+
+    async def _call(self, method: Any, *arguments: Any, **keywords: Any) -> web.Response:
+        return _json(await method(await self._monitor.control(), *arguments, **keywords))
 
 
 async def _body(request: web.Request) -> dict[str, Any]:

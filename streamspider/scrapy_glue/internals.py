@@ -24,27 +24,18 @@ from twisted.python.failure import Failure
 from streamspider.errors import InputError
 from streamspider.scrapy_glue.cancellation import as_error, as_failure, with_errors
 
-PRIVATE_PARTS = (
-    "engine._slot.add_request",
-    "engine._slot.remove_request",
-    "engine._slot.nextcall.schedule",
-    "engine._start",
-    "engine._start_request_processing",
-    "engine._start_scheduled_request",
-    "engine.downloader.handlers._get_handler",
-    "engine.downloader.middleware.methods",
-    "engine.scraper._check_if_closing",
-    "engine.scraper._process_spidermw_output_async",
-    "engine.scraper._scrape",
-    "engine.scraper.call_spider_async",
-    "engine.scraper.handle_spider_error",
-    "engine.scraper.handle_spider_output_async",
-    "Slot.add_response_request",
-    "Slot.next_response_request_deferred",
-    "Slot.finish_response",
-    "CookieJar._cookies",
-    "Item._values",
-)
+PRIVATE_PARTS = {
+    "engine": ("_start", "_start_request_processing", "_start_scheduled_request"),
+    "engine._slot": ("add_request", "remove_request", "nextcall.schedule"),
+    "engine.downloader": ("handlers._get_handler", "middleware.methods"),
+    "engine.scraper": (
+        *("_scrape", "_check_if_closing", "_process_spidermw_output_async"),
+        *("call_spider_async", "handle_spider_error", "handle_spider_output_async"),
+    ),
+    "Slot": ("add_response_request", "next_response_request_deferred", "finish_response"),
+    "CookieJar": ("_cookies",),
+    "Item": ("_values",),
+}
 _HANDLERS = "scrapy.core.downloader.handlers."
 _NEVER_RESEND = ("base", "_base_http", "_base_streaming", "_httpx", "http2")
 _RESEND_SWITCHES = {"_pool": "retryAutomatically", "_session": "_retry_connection"}
@@ -61,7 +52,7 @@ class Engine:
     def check(self) -> None:
         """Raises an `InputError` if this Scrapy lacks a part. Call it while the spider opens."""
         roots = SimpleNamespace(engine=self._engine, Slot=Slot, CookieJar=CookieJar, Item=Item())
-        for part in PRIVATE_PARTS:
+        for part in (f"{owner}.{name}" for owner, names in PRIVATE_PARTS.items() for name in names):
             try:
                 attrgetter(part)(roots)
             except AttributeError:

@@ -204,14 +204,14 @@ def test_a_config_and_its_lists_are_read_from_a_zipped_package(folder):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("settings/*.toml")), ids=lambda path: path.name)
 def test_the_examples_load_cleanly(path):
     plan = load({"config": path, "user_agents_file": ROOT / "settings/user-agents.txt"})
-    assert plan.seed_count
+    assert plan.rules.seed_count
     assert plan.warnings == []
 
 
 def test_the_reference_has_every_key_and_its_example_loads(plan_of):
     page = (ROOT / "docs/crawl-files.md").read_text("utf-8")
     assert [key for key in KEYS if f"`{key}`" not in page] == []
-    assert plan_of(re.findall("```toml\n(.*?)```", page, re.DOTALL)[0]).seed_count == 1
+    assert plan_of(re.findall("```toml\n(.*?)```", page, re.DOTALL)[0]).rules.seed_count == 1
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ def test_a_repeated_pattern_is_reported_and_keys_stay_unique(plan_of):
 
 
 def test_a_sitemap_seed_needs_no_pattern():
-    assert load({"seeds": SITE + "sitemap.xml", "match": SITE + "a/.*"}).seed_count == 1
+    assert load({"seeds": SITE + "sitemap.xml", "match": SITE + "a/.*"}).rules.seed_count == 1
 
 
 def test_many_wildcard_patterns_match_as_each_does_alone():

@@ -1,6 +1,7 @@
 """A Scrapy that lacks a private part must be refused, since it might otherwise fail in silence."""
 
 import ast
+import re
 
 import pytest
 
@@ -61,7 +62,7 @@ def foreign_private_names(path):
 
 
 def test_every_private_part_that_is_used_is_checked():
-    checked = {name for part in PRIVATE_PARTS for name in part.split(".") if name[0] == "_"}
+    checked = set(re.findall(r"\b_\w+", str(PRIVATE_PARTS)))
     assert foreign_private_names(GLUE) == checked
 
 

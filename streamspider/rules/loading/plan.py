@@ -44,10 +44,6 @@ class Plan:
     _seeds: Seeds = field(default_factory=lambda: Seeds(()), repr=False)
     _amendment: Draft | None = field(default=None, repr=False)
 
-    @property
-    def seed_count(self) -> int:
-        return self._seeds.count
-
     def seeds(self) -> Iterator[str]:
         """The resolved seeds, read from their files again on each call."""
         return iter(self._seeds)
