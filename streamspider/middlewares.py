@@ -33,6 +33,7 @@ _LONGEST_PROXY_WAIT = 1.0  # so that a change of rules takes effect
 # Fewer URLs in a row than this may be a members' area. More mean that every proxy is banned.
 _BANS_IN_A_ROW = 25
 _MOST_BANNING_ORIGINS = 10_000
+_NOBODY = -1  # among a URL's suspects: a failure that no proxy is blamed for
 
 
 class HeadersMiddleware(Component):
@@ -199,7 +200,7 @@ class ProxyMiddleware(Component):
         if response.status == 407 and request.url.startswith("http:"):
             self._rest(context, proxy, f"the proxy {redact(proxy)} wants other credentials (407)")
         elif self._policy.response_is_ban(request, response):
-            self._suspect(context, proxy)
+            self._try_again(context, self._pools.mark_suspect(proxy))
         elif lease := context.lease:
             self._pools.mark_good(proxy, lease.payload.suspects)
             lease.entry.payload = lease.payload._replace(suspects=(), banned=False)
@@ -212,14 +213,16 @@ class ProxyMiddleware(Component):
         if not (proxy := _proxy_used(context)) or isinstance(exception, Abandoned):
             return
         fault, is_ours = fault_of(exception, is_proxied=True), isinstance(exception, FetchError)
+        if fault and not is_ours and isinstance(self._policy, BanPolicy):
+            exception = FetchError(fault, describe(exception))
         if fault is Fault.PROXY:
             where = "" if is_ours else f"the proxy {redact(proxy)} failed: "
             self._rest(context, proxy, where + describe(exception))
-            return
-        if fault and not is_ours and isinstance(self._policy, BanPolicy):
-            exception = FetchError(fault, describe(exception))
-        if self._policy.exception_is_ban(request, exception):
-            self._suspect(context, proxy)
+        elif fault is Fault.CUT_OFF and not is_ours:
+            # Scrapy's handlers do not say if the connection was an idle one that had just closed.
+            self._try_again(context, _NOBODY)
+        elif self._policy.exception_is_ban(request, exception):
+            self._try_again(context, self._pools.mark_suspect(proxy))
 
     def _proxies_for(self, context: RequestContext) -> tuple[str, ...]:
         rule, rules = context.rule, context.rules
@@ -236,11 +239,10 @@ class ProxyMiddleware(Component):
         text = "Resting a proxy, to try it again later: %s"
         self._notices.tell("proxy", proxy, logging.WARNING, text, error)
 
-    def _suspect(self, context: RequestContext, proxy: str) -> None:
-        number, lease = self._pools.mark_suspect(proxy), context.lease
-        if not lease or lease.payload.banned:
+    def _try_again(self, context: RequestContext, suspect: int) -> None:
+        if not (lease := context.lease) or lease.payload.banned:
             return
-        suspects, proxies = [*lease.payload.suspects, number], self._proxies_for(context)
+        suspects, proxies = [*lease.payload.suspects, suspect], self._proxies_for(context)
         most = self._most_suspects if context.may_try_other_proxies else 0
         if len(suspects) <= most and self._pools.has_other(proxies, suspects):
             lease.entry.payload, context.proxy_failed = (

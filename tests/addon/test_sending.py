@@ -75,6 +75,27 @@ def test_a_dead_proxy_rests_and_costs_no_request_a_retry(project, scene, loop, i
     assert "hunter2" not in log
 
 
+@either_handler
+def test_a_proxy_that_refuses_its_tunnels_costs_no_request(project, scene, loop):
+    site = scene.new_site("127.0.2.9", tls=Authority(scene.folder).server_context("127.0.2.9"))
+    paths, project.env["SITE"] = site.tree(6), site.origin
+    with RealProxy("user", "right") as proxy:
+        wrong = proxy.url.replace("right", "wrong")
+        _, items = run(project, [wrong, proxy.url], **SLOW_TO_FORGIVE, **loop)
+    assert items == {path: {"proxy": None} for path in paths}
+
+
+def test_a_proxy_that_hangs_up_now_and_then_is_not_blamed_and_costs_no_retry(project, site, scene):
+    proxy = played_proxy(scene)
+    proxy.page(site.url(), "/sometimes", "/always")
+    proxy.in_turn(site.url("/sometimes"), lambda hit: None, lambda hit: None, any_page)
+    proxy.serve(site.url("/always"), lambda hit: None)
+    _, items = run(project, [proxy.origin], ROTATING_PROXY_PAGE_RETRY_TIMES=3, **SLOW_TO_FORGIVE)
+    assert items["/sometimes"] == {"proxy": None}
+    assert items["/always"] == {"error": "DownloadFailedError"}
+    assert proxy.requests.count(site.url("/always")) == 4
+
+
 def test_a_banned_proxy_rests_once_another_gets_the_page(project, site, scene):
     banned, good = played_proxy(scene, Answer("banned", 403)), played_proxy(scene)
     good.page(site.url(), *(f"/{n}" for n in range(10)))
