@@ -23,11 +23,8 @@ _PROXY_PROGRAMS = ("tinyproxy", "squid", "privoxy", "mitmproxy", "proxy.py")
 
 
 def redact(proxy: str) -> str:
-    """The proxy's URL without its credentials, whatever the text is."""
-    try:
-        return parse_proxy(proxy).redacted
-    except ValueError:
-        return "(invalid proxy URL)"
+    """A checked proxy's URL, without its credentials."""
+    return parse_proxy(proxy).redacted
 
 
 @dataclass(slots=True, eq=False)

@@ -17,10 +17,9 @@ from streamspider.frontier.catalog import WORKER_LIFETIME, Catalog
 from streamspider.frontier.census import take_census
 from streamspider.frontier.connection import Connection, Outage
 from streamspider.frontier.fingerprints import SHARDS
-from streamspider.frontier.frontier import MAX_PARTITIONS, Frontier, default_partitions
+from streamspider.frontier.frontier import Frontier, default_partitions
 from streamspider.frontier.partition import Partition
 from streamspider.frontier.versioned_rules import VersionedRules
-from streamspider.rules.crawl_keys import safe_name
 from streamspider.rules.stored import dump_rules, load_rules
 
 _ROWS_AT_ONCE = 300
@@ -60,10 +59,6 @@ async def import_crawl(
 
     The crawl exists only once it is whole. What a killed import left is removed by the next.
     """
-    if name is not None and name != safe_name(name):
-        raise InputError(f"{name!r} cannot name a crawl. Use letters, digits, '.', '-' and '_'.")
-    if partitions is not None and not 1 <= partitions <= MAX_PARTITIONS:
-        raise InputError(f"A crawl has from 1 to {MAX_PARTITIONS} partitions, not {partitions}.")
     header = await asyncio.to_thread(_checked_header, path)
     rules = load_rules(header["rules"])
     rules = replace(rules, name=name or rules.name)
