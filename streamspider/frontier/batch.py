@@ -1,5 +1,7 @@
 """One call's worth of a worker's news for a partition, and the partition's replies."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -47,3 +49,13 @@ class Claimed(NamedTuple):
     more: bool  # URLs are left that could be fetched now
     wait: float  # seconds until something else is due
     version: int  # of the partition's rules
+
+
+def in_parts(offers: Iterable[Offer], partitions: int) -> Iterator[tuple[int, list[Offer]]]:
+    """The offers in parts that fit a batch, each with the index of its partition."""
+    groups: defaultdict[int, list[Offer]] = defaultdict(list)
+    for offer in offers:
+        groups[offer.fingerprint[0] % partitions].append(offer)
+    for index, group in groups.items():
+        for start in range(0, len(group), MAX_OFFERS):
+            yield index, group[start : start + MAX_OFFERS]

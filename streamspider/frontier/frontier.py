@@ -1,11 +1,10 @@
 """A crawl in Redis: its catalog and its partitions."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 from streamspider.errors import InputError
-from streamspider.frontier.batch import MAX_OFFERS, Batch
+from streamspider.frontier.batch import Batch, in_parts
 from streamspider.frontier.catalog import Catalog, crawl_names
 from streamspider.frontier.census import is_drained
 from streamspider.frontier.connection import Connection
@@ -84,18 +83,11 @@ class Frontier:
 
     async def offer(self, offers: Iterable[Offer]) -> list[tuple[Offer, Answer]]:
         """Offer URLs from outside a worker's batches, and wake the workers."""
-        groups: defaultdict[int, list[Offer]] = defaultdict(list)
-        for offer in offers:
-            groups[offer.fingerprint[0] % len(self.partitions)].append(offer)
         results: list[tuple[Offer, Answer]] = []
-        for index, group in groups.items():
-            for start in range(0, len(group), MAX_OFFERS):
-                part = group[start : start + MAX_OFFERS]
-                batch = Batch(offers=[(part, b"")])
-                finished = await self.partitions[index].finish(
-                    self.versioned_rules, "", batch, announce=True
-                )
-                results += zip(part, finished.answers[0], strict=True)
+        for index, part in in_parts(offers, len(self.partitions)):
+            batch, partition = Batch(offers=[(part, b"")]), self.partitions[index]
+            finished = await partition.finish(self.versioned_rules, "", batch, announce=True)
+            results += zip(part, finished.answers[0], strict=True)
         return results
 
     async def is_finished(self, ignoring: Sequence[str] = (), epoch: int | None = None) -> bool:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import TypeVar
 
 import msgpack
 
-from streamspider.frontier.batch import MAX_OFFERS, Refetch
+from streamspider.frontier.batch import Refetch, in_parts
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import Answer, Flag, Mode, Offer, RobotsReport
 from streamspider.frontier.fingerprints import domain_of, fingerprint_of, shard_of
@@ -70,21 +69,14 @@ class BatchingClient(FrontierClient):
         *,
         refetchable: bool = False,
     ) -> asyncio.Future[None]:
-        groups: defaultdict[Lane, list[Offer]] = defaultdict(list)
-        for offer in offers:
-            groups[self._lane_of(offer.fingerprint[0])].append(offer)
-        parts = [
-            (lane, group[start : start + MAX_OFFERS])
-            for lane, group in groups.items()
-            for start in range(0, len(group), MAX_OFFERS)
-        ]
+        parts = list(in_parts(offers, len(self._lanes)))
         source = _source_of(lease) if lease and refetchable else b""
         stored = asyncio.get_running_loop().create_future()
         pending = _PendingOffers(lease, source, on_answer, stored, len(parts))
-        for lane, part in parts:
+        for index, part in parts:
             if lease:
                 lease.retain()
-            self._send(pending, lane, part)
+            self._send(pending, self._lanes[index], part)
         if not parts:
             stored.set_result(None)
         return stored
