@@ -1,13 +1,10 @@
 """The scoring hook: a strategy sees a fetched page and says how much each link is wanted."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
-if TYPE_CHECKING:
-    from streamspider.rules import Focus
+from streamspider.rules import Focus
 
 LOWEST_SCORE = 2.0**-60
 

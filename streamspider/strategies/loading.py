@@ -1,19 +1,14 @@
 """From the `strategy` key of a crawl file to an object."""
 
-from __future__ import annotations
-
 import difflib
 import importlib
 import pkgutil
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from streamspider.errors import InputError
+from streamspider.rules import Focus
 from streamspider.strategies.base import Strategy
-
-if TYPE_CHECKING:
-    from streamspider.rules import Focus
 
 BUILT_IN = {
     "breadth-first": None,
