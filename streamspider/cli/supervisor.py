@@ -46,7 +46,6 @@ class Supervisor:
         self._catalog = Catalog(redis.connection, job.plan.name)
         self._control: Control | None = None
         self._processes: set[Process] = set()
-        self._joined: set[Process] = set()
         self._any_joined, self._stopping = asyncio.Event(), asyncio.Event()
 
     async def run(self, workers: int) -> int:
@@ -122,22 +121,21 @@ class Supervisor:
                 if line := await process.stdout.readline():
                     self._display.relay(number, line.decode(errors="replace").rstrip())
         code = await process.wait()
+        had_joined = roll_call.done()
         roll_call.cancel()
         process.stdin.close()
-        had_joined = process in self._joined
         self._processes.discard(process)
-        self._joined.discard(process)
         return code, had_joined
 
     async def _await_joining(self, process: Process) -> None:
-        while process not in self._joined:
+        while True:
             await asyncio.sleep(_ROLL_CALL)
             with suppress(ServerError):
                 reports = (await self._catalog.pulse()).workers
                 # A worker's id is its host, its process id and a random part.
                 if any(report["id"].split("-")[-2] == str(process.pid) for report in reports):
-                    self._joined.add(process)
                     self._any_joined.set()
+                    return
 
     async def _is_finished(self) -> bool:
         with suppress(StreamSpiderError):

@@ -36,7 +36,7 @@ LINKS = st.tuples(TEXTS, st.sampled_from(BASES), st.sampled_from(["utf-8", "gbk"
 
 
 def page_with(href, base, charset):
-    return Document(base, "", charset, base, [href], 0, [], False, False, "", "", b"", False)
+    return Document(base, "", charset, base, [href], 0, [], False, False, "", "", b"")
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=25)

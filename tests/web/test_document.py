@@ -105,7 +105,7 @@ def test_content_is_not_taken_for_furniture(html):
 
 
 def test_a_page_of_furniture_has_no_text():
-    assert not page("<title>t</title><nav>x</nav> &nbsp; ").has_text
+    assert not page("<title>t</title><nav>x</nav> &nbsp; ").text
 
 
 def test_only_a_change_of_title_or_text_changes_the_digest():
@@ -183,4 +183,4 @@ PIECES = [f"<{tag}>".encode() for tag in TAGS] + [b"</a>", b"<!--", b"<meta", b"
 def test_any_bytes_give_a_document(body):
     document = parse(body, URL)
     assert [href for href, _ in document.anchors()] == document.hrefs
-    assert document.has_text == bool(document.text.encode().strip())
+    assert bool(document.text) == bool(document.text.encode().strip())

@@ -97,7 +97,7 @@ class HtmlReader:
 
     async def _original(self, lease: Lease, document: Document) -> str | None:
         """The other URL at which this content was first seen, if any."""
-        if not document.has_text:
+        if not document.text:
             return None
         first = await self._client.first_url(document.digest, lease.url)
         return None if first == lease.url or canonical(first) == canonical(lease.url) else first

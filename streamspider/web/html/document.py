@@ -86,7 +86,6 @@ class Document:
     title: str
     text: str = field(repr=False)
     digest: bytes
-    has_text: bool
 
     def anchors(self) -> list[tuple[str, str]]:
         """Each of `hrefs` with its text, alt and title. This parses the page again."""
@@ -159,7 +158,6 @@ def parse(
         title=title,
         text=text,
         digest=_digest(title, text),
-        has_text=bool(text),
     )
 
 
