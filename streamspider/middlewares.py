@@ -245,10 +245,8 @@ class ProxyMiddleware(Component):
         suspects, proxies = [*lease.payload.suspects, suspect], self._proxies_for(context)
         most = self._most_suspects if context.may_try_other_proxies else 0
         if len(suspects) <= most and self._pools.has_other(proxies, suspects):
-            lease.entry.payload, context.proxy_failed = (
-                lease.payload._replace(suspects=suspects),
-                True,
-            )
+            lease.entry.payload = lease.payload._replace(suspects=suspects)
+            context.proxy_failed = True
         else:
             lease.entry.payload = lease.payload._replace(suspects=(), banned=True)
 

@@ -80,14 +80,10 @@ class Downloader(downloader.Downloader):
             raise self._adapter.dropped(error) from None
 
     async def _send(self, request: Request) -> Response:
-        context, send, spider = (
-            self._contexts[request],
-            self.signals.send_catch_log,
-            self.crawler.spider,
-        )
+        context = self._contexts[request]
         if not context.url:
             return await self.handlers.download_request_async(request)
-        permit = context.permit
+        permit, send, spider = context.permit, self.signals.send_catch_log, self.crawler.spider
         assert permit, "PermitMiddleware must not be turned off"
         self._adapter.prepare(context)
         send(signals.request_reached_downloader, request=request, spider=spider)

@@ -157,10 +157,8 @@ def _entries(chunks: Iterator[bytes], root: bytes) -> Iterator[dict[bytes, bytes
             if kind == "start" and name == root:
                 inherited = _base(data, b"root base")
             elif kind == "start":
-                entry, field = (
-                    {b"kind": name, **inherited, **_base(data, b"entry base")},
-                    b"own text",
-                )
+                entry = {b"kind": name, **inherited, **_base(data, b"entry base")}
+                field = b"own text"
         elif name == b"source":
             # Atom's <source> describes another feed, with links and dates of its own.
             in_source = kind == "start"

@@ -125,10 +125,8 @@ class BatchingClient(FrontierClient):
 
     def refetch(self, lane: Lane, refetch: Refetch) -> None:
         """Queue a page again, only for its links, which there is now room for."""
-        versioned, (url, number, depth, kind) = (
-            self.versioned_rules,
-            msgpack.unpackb(refetch.source),
-        )
+        versioned = self.versioned_rules
+        url, number, depth, kind = msgpack.unpackb(refetch.source)
         rule = versioned.rule_numbered(number) or versioned.rules.default
         flags = Flag.UNTRACKED | Flag.RELINK
         offer = make_offer(versioned, url, rule, depth, kind=kind, flags=flags, mode=Mode.ESSENTIAL)
