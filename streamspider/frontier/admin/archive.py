@@ -23,6 +23,7 @@ MAGIC = "StreamSpider crawl"
 END = "end"
 _START = msgpack.packb(MAGIC)
 _LARGEST_VALUE = 2**30
+_BAD_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
 @contextmanager
@@ -73,9 +74,7 @@ def read(path: Path) -> Iterator[Any]:
             # Reading to the very end makes gzip check its sum.
             if values.read_bytes(1):
                 raise damaged
-    except (EOFError, gzip.BadGzipFile, zlib.error, msgpack.UnpackException):
-        raise damaged from None
-    except (ValueError, TypeError, KeyError):
+    except (*_BAD_GZIP, msgpack.UnpackException, ValueError, TypeError, KeyError):
         raise damaged from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
@@ -87,5 +86,5 @@ def _may_be_replaced(path: Path) -> bool:
     try:
         with gzip.open(path) as stream:
             return stream.read(len(_START)) in (_START, b"")
-    except (EOFError, gzip.BadGzipFile, zlib.error):
+    except _BAD_GZIP:
         return False
