@@ -2,11 +2,13 @@
 
 import asyncio
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
+from streamspider.frontier.lease import Lease
 from streamspider.outputs import Outputs
 from streamspider.transports.memory import MemoryBudget, Stage
 from streamspider.worker.lane import Lane
@@ -26,7 +28,8 @@ class Capacity:
         self._memory, self._outputs = memory, outputs
         self.is_suspended = False  # while the worker stops, or the crawl is reset
         self.is_held = True  # while the engine takes no requests: it is opening, or paused
-        self.is_isolating = False  # while a URL that may crash the worker waits to run alone
+        self.suspects: deque[Lease] = deque()  # each was open in two crashes, and is tried alone
+        self.alone: Lease | None = None
         self.has_peers = self.had_peers = False
         self._reserved = self._share = 0
         self._share_until = 0.0
@@ -41,7 +44,7 @@ class Capacity:
         return sum(len(lane.leases) for lane in self._lanes)
 
     def room(self) -> int:
-        if self.is_suspended or self.is_held or self.is_isolating:
+        if self.is_suspended or self.is_held or self.suspects or self.alone:
             return 0
         if self._outputs.trouble or not self._memory.allows_claims:
             return 0

@@ -5,6 +5,7 @@ import logging
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import CRASHES_BEFORE_ALONE, CRASHES_BEFORE_FAILING
@@ -40,8 +41,6 @@ class Dispatcher:
         self.ready: deque[Lease] = deque()
         self.finished: Counter[Reason] = Counter()
         self.became_idle = asyncio.Event()
-        self._suspects: deque[Lease] = deque()  # each was open in two crashes, and is tried alone
-        self._alone: Lease | None = None
 
     @property
     def is_idle(self) -> bool:
@@ -63,8 +62,9 @@ class Dispatcher:
                 await asyncio.sleep(OUTAGE_PAUSE)
                 continue
             self._client.note_contact(lane)
-            if self._suspects and capacity.leases == len(self._suspects):
-                self._try_alone(self._suspects.popleft())
+            if capacity.suspects and capacity.leases == len(capacity.suspects):
+                capacity.alone = capacity.suspects.popleft()
+                self._client.mark_alone(capacity.alone, partial(self._start, capacity.alone))
             capacity.refill()
             if not capacity.leases:
                 self.became_idle.set()
@@ -97,21 +97,19 @@ class Dispatcher:
         if not is_blocked:
             self.claim_soon()
             return
-        for waiting in (self.ready, self._suspects):
+        for waiting in (self.ready, self._capacity.suspects):
             while waiting:
                 lease = waiting.popleft()
                 lease.hand_back()
                 lease.close()
-        self._note_isolation()
 
     async def _exchange(self, lane: Lane) -> None:
         versioned, generation = self._frontier.versioned_rules, self._client.redis_generation
         for lease, has_cut_trap in await lane.finish(versioned, generation):
             if has_cut_trap:
                 self._notices.trap(lease)
-            if lease is self._alone:
-                self._alone = None
-                self._note_isolation()
+            if lease is self._capacity.alone:
+                self._capacity.alone = None
             if (reason := lease.reason) and not lease.is_robots:
                 self.finished[reason] += 1
         await lane.reconcile()
@@ -154,8 +152,7 @@ class Dispatcher:
             lease.permit.postpone(0.2, "waiting for the example pages")
             lease.hand_back()
         elif entry.crashes >= CRASHES_BEFORE_ALONE:
-            self._suspects.append(lease)
-            self._note_isolation()
+            self._capacity.suspects.append(lease)
         else:
             self._start(lease)
         if lease.outcome and not lease.is_closed:
@@ -165,10 +162,3 @@ class Dispatcher:
         self.ready.append(lease)
         if len(self.ready) == 1:
             self._on_ready()
-
-    def _try_alone(self, lease: Lease) -> None:
-        self._alone = lease
-        self._client.mark_alone(lease, lambda: self._start(lease))
-
-    def _note_isolation(self) -> None:
-        self._capacity.is_isolating = bool(self._suspects or self._alone)
