@@ -9,7 +9,7 @@ from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Headers, Response
+from scrapy.http import Response
 from scrapy.utils.misc import load_object
 
 from streamspider.frontier.entries import Health
@@ -21,7 +21,7 @@ from streamspider.processing.processor import Processor
 from streamspider.reasons import Reason
 from streamspider.scrapy_glue.adapter import Adapter
 from streamspider.scrapy_glue.context import Component, Contexts, RequestContext
-from streamspider.scrapy_glue.internals import has_proxy_from_environment
+from streamspider.scrapy_glue.internals import forget_environment_proxy
 from streamspider.scrapy_glue.proxy_settings import ChosenProxy
 from streamspider.scrapy_glue.results import Refused, describe, fault_of
 from streamspider.transports.base import Fault, FetchError
@@ -33,32 +33,27 @@ _LONGEST_PROXY_WAIT = 1.0  # so that a change of rules takes effect
 # Fewer URLs in a row than this may be a members' area. More mean that every proxy is banned.
 _BANS_IN_A_ROW = 25
 _MOST_BANNING_ORIGINS = 10_000
+_SAFE = ("GET", "HEAD")
 _NOBODY = -1  # among a URL's suspects: a failure that no proxy is blamed for
 
 
 class HeadersMiddleware(Component):
     """Sets the pattern's headers, a user agent from its list, and the entry's own headers.
 
-    They replace Scrapy's defaults, but nothing that a user has set on the request.
+    Then come Scrapy's defaults. None replaces a header that a user has set on the request.
     """
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._defaults = Headers(crawler.settings["DEFAULT_REQUEST_HEADERS"])
-        self._defaults["User-Agent"] = crawler.settings["USER_AGENT"]
-
-    def worker_opened(self, contexts: Contexts, processor: Processor, adapter: Adapter) -> None:
-        self._contexts, self._processor = contexts, processor
-        self._missing = adapter.default_headers
+    def worker_opened(self, contexts: Contexts, processor: Processor) -> None:
+        self._contexts, self._processor, settings = contexts, processor, self.crawler.settings
+        defaults = settings.getdict("DEFAULT_REQUEST_HEADERS") | {
+            "User-Agent": settings["USER_AGENT"]
+        }
+        self._defaults = {name: value for name, value in defaults.items() if value is not None}
 
     def process_request(self, request: Request) -> None:
-        context, given = self._contexts[request], request.headers
-        for name, value in self._headers_for(context).items():
-            if name not in given or given.getlist(name) == self._defaults.getlist(name) != []:
-                given[name] = value
-                context.added_headers += (name,)
-        for name, value in self._missing.items():
-            given.setdefault(name, value)
+        for headers in (self._headers_for(self._contexts[request]), self._defaults):
+            for name, value in headers.items():
+                request.headers.setdefault(name, value)
 
     def _headers_for(self, context: RequestContext) -> dict[str, Any]:
         lease, policy = context.lease, context.rule.policy
@@ -88,13 +83,13 @@ class PermitMiddleware(Component):
         adapter: Adapter,
         release_idle_permits: Callable[[], None],
     ) -> None:
-        self._contexts, self._client, self._backs_off = contexts, client, adapter.backs_off
+        self._contexts, self._client, self._adapter = contexts, client, adapter
         self._release_idle_permits = release_idle_permits
         self._bans_in_a_row: dict[str, int] = {}
 
     async def process_request(self, request: Request) -> None:
         context = self._contexts[request]
-        context.idle_since = math.inf
+        context.url, context.idle_since = self._adapter.url_of(request), math.inf
         if context.url and not (context.permit and not context.permit.released):
             permit = await self._client.await_permit(context.url, self._release_idle_permits)
             if isinstance(permit, Reason):
@@ -135,7 +130,7 @@ class PermitMiddleware(Component):
             return
         if not is_sites_own:
             site = SiteHealth(Health.UNKNOWN)
-        elif not self._backs_off:
+        elif not self._adapter.backs_off:
             site = without_backoff(site, milliseconds(context.rule.policy.backoff))
         context.ended = time.time_ns() // 1_000_000
         permit.release(*site, int(context.request.meta.get("download_latency", 0) * 1000))
@@ -178,18 +173,17 @@ class ProxyMiddleware(Component):
         self, contexts: Contexts, proxy_pools: ProxyPools, adapter: Adapter, notices: Notices
     ) -> None:
         self._contexts, self._pools, self._notices = contexts, proxy_pools, notices
-        self._default_proxies = adapter.default_proxies
+        self._adapter = adapter
 
     def process_request(self, request: Request) -> None:
         context = self._contexts[request]
-        lease, permit, proxies = context.lease, context.permit, self._proxies_for(context)
+        permit, proxies = context.permit, self._adapter.proxies_for(context)
         if not (proxies and permit and context.url) or _has_own_proxy(request):
             return
-        context.proxy = self._pools.choose(proxies, lease.payload.suspects if lease else ())
+        context.proxy = self._pools.choose(proxies, context.entry.payload.suspects)
         if context.proxy is None:
-            if lease:
-                wait = min(self._pools.next_alive_in(proxies), _LONGEST_PROXY_WAIT)
-                permit.postpone(wait, "no proxy is alive")
+            context.proxy_failed, wait = True, self._pools.next_alive_in(proxies)
+            permit.postpone(min(wait, _LONGEST_PROXY_WAIT), "no proxy is alive")
             raise Abandoned("no proxy is alive")
         request.meta["proxy"] = ChosenProxy(context.proxy)
 
@@ -201,11 +195,9 @@ class ProxyMiddleware(Component):
             self._rest(context, proxy, f"the proxy {redact(proxy)} wants other credentials (407)")
         elif self._policy.response_is_ban(request, response):
             self._try_again(context, self._pools.mark_suspect(proxy))
-        elif lease := context.lease:
-            self._pools.mark_good(proxy, lease.payload.suspects)
-            lease.entry.payload = lease.payload._replace(suspects=(), banned=False)
         else:
-            self._pools.mark_good(proxy)
+            self._pools.mark_good(proxy, context.entry.payload.suspects)
+            context.entry.payload = context.entry.payload._replace(suspects=(), banned=False)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
@@ -224,15 +216,6 @@ class ProxyMiddleware(Component):
         elif self._policy.exception_is_ban(request, exception):
             self._try_again(context, self._pools.mark_suspect(proxy))
 
-    def _proxies_for(self, context: RequestContext) -> tuple[str, ...]:
-        rule, rules = context.rule, context.rules
-        if proxies := rule.policy.proxies or self._default_proxies:
-            return proxies
-        if rule.key != rules.default.key or rules.whitelists_seed_hosts:
-            return ()
-        # No pattern names this URL (a seed's sitemap, say), so none has chosen to send it direct.
-        return next((each.policy.proxies for each in rules.patterns if each.policy.proxies), ())
-
     def _rest(self, context: RequestContext, proxy: str, error: str) -> None:
         context.proxy_failed = True
         self._pools.mark_dead(proxy)
@@ -240,27 +223,25 @@ class ProxyMiddleware(Component):
         self._notices.tell("proxy", proxy, logging.WARNING, text, error)
 
     def _try_again(self, context: RequestContext, suspect: int) -> None:
-        if not (lease := context.lease) or lease.payload.banned:
-            return
-        suspects, proxies = [*lease.payload.suspects, suspect], self._proxies_for(context)
-        most = self._most_suspects if context.may_try_other_proxies else 0
+        """The site may have had the request, so a user's own is repeated only if that is safe."""
+        entry, request, lease = context.entry, context.request, context.lease
+        is_ours = lease and (self._adapter.backs_off or lease.is_robots)
+        is_safe = is_ours or (request.method in _SAFE and not request.meta.get("dont_retry"))
+        most = self._most_suspects if is_safe and not entry.payload.banned else 0
+        suspects, proxies = [*entry.payload.suspects, suspect], self._adapter.proxies_for(context)
         if len(suspects) <= most and self._pools.has_other(proxies, suspects):
-            lease.entry.payload = lease.payload._replace(suspects=suspects)
-            context.proxy_failed = True
+            entry.payload, context.proxy_failed = entry.payload._replace(suspects=suspects), True
         else:
-            lease.entry.payload = lease.payload._replace(suspects=(), banned=True)
+            entry.payload = entry.payload._replace(suspects=(), banned=True)
 
 
 def _is_retry(context: RequestContext) -> bool:
-    lease = context.lease
-    return bool(lease and lease.entry.attempts) or "retry_times" in context.request.meta
+    return bool(context.entry.attempts) or "retry_times" in context.request.meta
 
 
 def _has_own_proxy(request: Request) -> bool:
-    proxy = request.meta.get("proxy")
-    return bool(proxy) and not (
-        isinstance(proxy, ChosenProxy) or has_proxy_from_environment(request)
-    )
+    proxy, is_environments = request.meta.get("proxy"), forget_environment_proxy(request)
+    return bool(proxy) and not (isinstance(proxy, ChosenProxy) or is_environments)
 
 
 def _proxy_used(context: RequestContext) -> str | None:

@@ -15,6 +15,7 @@ from scrapy.utils.misc import load_object
 from scrapy_redis.connection import SETTINGS_PARAMS_MAP
 from scrapy_redis.scheduler import Scheduler as RedisScheduler
 from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
 from streamspider.errors import InputError, StreamSpiderError
 from streamspider.frontier.lease import Lease
@@ -112,6 +113,8 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
                     "StreamSpider needs asyncio. Remove TWISTED_REACTOR from the settings, or set "
                     "it to twisted.internet.asyncioreactor.AsyncioSelectorReactor."
                 )
+            if not settings[ADAPTER]:
+                raise InputError('In place of SCHEDULER, set ADDONS = {"streamspider.Addon": 0}.')
             engine.check()
             engine.forbid_resending()
             deployment = Deployment.read(
@@ -128,7 +131,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         Signalling(self.crawler).install()
         engine.when_running(self._engine_runs)
         engine.after_pausing(self._follow_pause)
-        self.crawler.signals.send_catch_log(
+        results = self.crawler.signals.send_catch_log(
             worker_opened,
             adapter=self._adapter,
             contexts=self._contexts,
@@ -141,6 +144,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
             release_idle_permits=self._release_idle_permits,
             **self._adapter.parts,
         )
+        self._failed |= any(isinstance(result, Failure) for _, result in results)
         worker.seeding.set_busy(OPENING, False)
         self._is_open = True
 

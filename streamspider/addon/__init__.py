@@ -13,7 +13,7 @@ from streamspider.scrapy_glue.logs import quieten_scrapy
 from streamspider.servers.deployment import REDIS_ADDRESS
 
 _MIDDLEWARES = {
-    "middlewares.HeadersMiddleware": 745,  # after the usual places of a project's own agents
+    "addon.boundary.ProjectHeaders": 745,  # after the usual places of a project's own agents
     # Behind all of the project's, which may answer from a cache, or change the request.
     "addon.boundary.Boundary": 1_000_940,
     "middlewares.PermitMiddleware": 1_000_950,

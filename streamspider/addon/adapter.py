@@ -97,7 +97,6 @@ class ProjectAdapter(Adapter):
         context = _ProjectContext(request or Request(lease.url, dont_filter=True), lease)
         context.children = Occurrences(lease.fingerprint if request else secrets.token_bytes(8))
         context.dropped_before = self._dropped
-        context.may_try_other_proxies = not context.request.meta.get("dont_retry")
         self._queue.run = max(self._queue.run, int(lease.payload.run))
         self._crawler.stats.inc_value("scheduler/dequeued")
         return context
@@ -145,8 +144,7 @@ class ProjectAdapter(Adapter):
 
     def dropped(self, error: Abandoned) -> Exception:
         self._dropped += 1
-        why = str(error) or "the worker is stopping or has lost Redis"
-        return IgnoreRequest(f"dropped, as {why}")
+        return IgnoreRequest("dropped, as the worker is stopping or has lost Redis")
 
     def _raised(self, response: object, failure: Failure) -> None:
         if response is not None and (context := current_context()):

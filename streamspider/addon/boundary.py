@@ -1,9 +1,10 @@
 """Where a project's downloader middlewares end, and ours begin."""
 
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 
 from streamspider.frontier.permit import Abandoned
+from streamspider.middlewares import HeadersMiddleware
 from streamspider.scrapy_glue.context import Component, Contexts, RequestContext
 
 # These may come from a proxy or a ban, which the project's middlewares know how to deal with.
@@ -18,11 +19,32 @@ class NoRobotsHere(Exception):
         self.response = response
 
 
+class ProjectHeaders(HeadersMiddleware):
+    """Scrapy's own middlewares have set their defaults by now, so ours replace those.
+
+    They are taken off again afterwards, since a redirect or a retry copies the request.
+    """
+
+    def process_request(self, request: Request) -> None:
+        context, defaults = self._contexts[request], Headers(self._defaults)
+        for name, value in self._headers_for(context).items():
+            if request.headers.get(name) in (None, defaults.get(name)):
+                request.headers[name] = value
+                context.added_headers += (name,)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        _take_off_headers(self._contexts[request])
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        _take_off_headers(self._contexts[request])
+
+
 class Boundary(Component):
     """Keeps from the project's middlewares what is none of their business.
 
     They would retry a download that we dropped, or that failed by a proxy of ours. And they would
-    copy our headers and proxy into a redirect. An exception raised here passes them all by.
+    copy our proxy into a redirect. An exception raised here passes them all by.
     """
 
     def worker_opened(self, contexts: Contexts) -> None:
@@ -43,10 +65,14 @@ class Boundary(Component):
 
 
 def _leave(context: RequestContext) -> None:
-    request, added = context.request, context.added_headers
-    for name in (*added, "Proxy-Authorization") if context.proxy else added:
-        request.headers.pop(name, None)
     if context.proxy:
-        request.meta.pop("proxy", None)
-    if context.lease and context.proxy_failed:
+        context.request.headers.pop("Proxy-Authorization", None)
+        context.request.meta.pop("proxy", None)
+    if context.proxy_failed:
+        _take_off_headers(context)  # the same request may be sent again
         raise Abandoned
+
+
+def _take_off_headers(context: RequestContext) -> None:
+    for name in context.added_headers:
+        context.request.headers.pop(name, None)

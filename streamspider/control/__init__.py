@@ -5,10 +5,23 @@ from streamspider.control.results import (
     Added,
     Applied,
     FailedUrl,
+    ProxyStatus,
     Rejection,
     Status,
     Why,
+    WorkerStatus,
 )
 from streamspider.frontier.admin.inspection import SiteStatus
 
-__all__ = ["Added", "Applied", "Control", "FailedUrl", "Rejection", "SiteStatus", "Status", "Why"]
+__all__ = [
+    "Added",
+    "Applied",
+    "Control",
+    "FailedUrl",
+    "ProxyStatus",
+    "Rejection",
+    "SiteStatus",
+    "Status",
+    "Why",
+    "WorkerStatus",
+]

@@ -80,6 +80,7 @@ class Payload(NamedTuple):
     """What an entry carries beyond its URL. Most carry nothing.
 
     It is stored as a map of the fields that are set, so a field can be added, but never renamed.
+    A field that this version does not know is passed over.
     """
 
     request: bytes = b""  # a user's Scrapy request, whole
@@ -130,7 +131,8 @@ class Entry:
         depth, rule, kind, flags, attempts, crashes = _HEADER.unpack_from(packed)
         start = _HEADER.size + (FINGERPRINT_SIZE if flags & Flag.KEYED else 0)
         target, _, rest = packed[start:].partition(b"\0")
-        payload = Payload(**msgpack.unpackb(rest)) if rest else NO_PAYLOAD
+        stored = msgpack.unpackb(rest) if rest else None
+        payload = Payload(*map(stored.get, Payload._fields, NO_PAYLOAD)) if stored else NO_PAYLOAD
         fingerprint = packed[_HEADER.size : start]
         return cls(
             target.decode(), rule, depth, kind, flags, attempts, crashes, payload, fingerprint

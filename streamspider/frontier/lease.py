@@ -1,5 +1,6 @@
 """A claimed URL in a worker's hands, and the outcome that it is given."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -20,9 +21,15 @@ class Lease(Interruptible):
     link on its way to Redis, not an output that has yet to make its page safe.
     """
 
-    def __init__(self, versioned: VersionedRules, claim: Claim, permit: Permit) -> None:
+    def __init__(
+        self,
+        versioned: VersionedRules,
+        claim: Claim,
+        permit: Permit,
+        conclude: Callable[[Outcome], None],
+    ) -> None:
         self.versioned_rules, self.rules = versioned, versioned.rules
-        self.claim, self.permit = claim, permit
+        self.claim, self.permit, self._conclude = claim, permit, conclude
         self.entry = entry = Entry.unpack(claim.entry)
         self.url = claim.origin + entry.target
         self.fingerprint = entry.fingerprint or fingerprint_of(self.url, claim.domain)
@@ -55,7 +62,7 @@ class Lease(Interruptible):
         self._references -= 1
         if not self._references:
             assert self.outcome
-            self.permit.grantor.conclude(self.outcome)
+            self._conclude(self.outcome)
 
     def close(self) -> None:
         """End the request's own hold. The lease must have been given an outcome."""

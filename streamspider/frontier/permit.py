@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any, Protocol
 
-from streamspider.frontier.entries import Health, Outcome, Release
+from streamspider.frontier.entries import Health, Release
 from streamspider.frontier.versioned_rules import milliseconds
 from streamspider.web.robots import Robots
 
@@ -36,25 +36,24 @@ class Interruptible:
 
 
 class Grantor(Protocol):
-    """Where a permit or a lease came from, and where it goes back."""
+    """Where a permit came from, and where it goes back."""
 
     def is_renewed(self) -> bool: ...
     def release(self, release: Release) -> None: ...
-    def conclude(self, outcome: Outcome) -> None: ...
 
 
 class Permit(Interruptible):
     """Leave to send one request. The download runs inside it, so that it can be dropped."""
 
     def __init__(self, grantor: Grantor, token: int, robots: Robots | None, version: bytes) -> None:
-        self.grantor, self.token = grantor, token
+        self._grantor, self.token = grantor, token
         self.robots, self.robots_version = robots, version  # None if its address is private
         self.used = False
         self.released: Release | None = None
 
     def use(self) -> None:
         """Call just before sending: once the lease is over, another worker may have the permit."""
-        if self.interrupted or not self.grantor.is_renewed():
+        if self.interrupted or not self._grantor.is_renewed():
             raise Abandoned
         self.used = True
 
@@ -66,7 +65,7 @@ class Permit(Interruptible):
             if health is None:
                 health = Health.UNKNOWN if self.used else Health.UNSENT
             self.released = Release(self.token, health, latency, error, retry_after)
-            self.grantor.release(self.released)
+            self._grantor.release(self.released)
 
     def postpone(self, seconds: float, why: str) -> None:
         """Give it back unused, and have its whole origin left alone for a moment."""

@@ -67,11 +67,11 @@ class Processor:
         links = Links(versioned, client, self._novelty)
         scoring = Scoring(self._strategy, links, client) if self._strategy else None
         surveys = Surveys(links, client)
-        listings = ExpectedListingReader(client, links, scoring, notices)
         readers = (
             ListingReader(client, links, scoring, notices),
             HtmlReader(client, links, scoring, surveys, self._novelty, token),
         )
+        listings = ExpectedListingReader(client, links, scoring, notices, readers)
         self._handlers: dict[int, Handler] = {
             Kind.PAGE: kinds.PageHandler(client, notices, surveys, readers, listings),
             Kind.SITEMAP: kinds.SitemapHandler(client, notices, surveys, (listings, *readers)),

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 from scrapy import Request
 from scrapy.http import Response
@@ -32,7 +32,7 @@ StartWorker = Callable[[Plan, Options], Awaitable[Worker]]
 class Adapter(Protocol):
     """Turns leases into one kind of spider's requests, and their results into outcomes.
 
-    Everything between the two is shared. The defaults here are the generic spider's.
+    Everything between the two is shared. A method with a body has a default.
     """
 
     start_urls: Sequence[StartUrls]
@@ -40,8 +40,6 @@ class Adapter(Protocol):
     obeys_robots: bool = True
     backs_off: bool = True
     """False where the spider's own retry middleware decides when to give a failing site up."""
-    default_headers: Mapping[str, Any] = {}
-    default_proxies: tuple[str, ...] = ()
     parts: Mapping[str, object] = {}
     """What it adds to the arguments of `worker_opened`, for components that only it installs."""
 
@@ -63,6 +61,9 @@ class Adapter(Protocol):
     def url_of(self, request: Request) -> str:
         """The URL that the request counts under; empty if it needs no permit."""
         return request.url
+
+    def proxies_for(self, context: RequestContext) -> tuple[str, ...]:
+        return context.rule.policy.proxies
 
     def robots_refusal(self, permit: Permit) -> Exception:
         """The error for a request that robots.txt forbids."""

@@ -8,6 +8,7 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
+from streamspider.frontier.entries import Entry
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.permit import Permit
 from streamspider.rules import Rule, Rules
@@ -40,16 +41,15 @@ class RequestContext:
 
     lease: Lease | None = None
     permit: Permit | None = None
-    url = ""  # what its limits and robots.txt go by; empty if it needs no network
     reply: Reply | None = None
     ended = 0  # when its download did, in epoch milliseconds
     proxy: str | None = None  # the one that we chose
     proxy_failed = False
-    may_try_other_proxies = True  # when the site may have had the request already
     added_headers: tuple[str, ...] = ()
 
-    def __init__(self, request: Request, rules: Rules, rule: Rule) -> None:
-        self.request, self.rules, self.rule = request, rules, rule
+    def __init__(self, request: Request, rules: Rules, rule: Rule, entry: Entry) -> None:
+        self.request, self.rules, self.rule, self.entry = request, rules, rule, entry
+        self.url = request.url  # what its limits and robots.txt go by; empty if it needs no network
         self.idle_since = time.monotonic()  # until it asks for its permit
 
 
@@ -62,7 +62,7 @@ class LeasedContext(RequestContext):
     has_message = is_cut_short = False
 
     def __init__(self, request: Request, lease: Lease) -> None:
-        super().__init__(request, lease.rules, lease.rule)
+        super().__init__(request, lease.rules, lease.rule, lease.entry)
         self.lease, self.permit = lease, lease.permit
 
 

@@ -1,6 +1,7 @@
 """Scrapy's downloader without its slots: the frontier has already decided when to send."""
 
 import asyncio
+import math
 from collections import Counter
 from typing import Self
 
@@ -11,6 +12,7 @@ from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
+from streamspider.frontier.entries import Entry
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.permit import Abandoned
 from streamspider.scrapy_glue.adapter import Adapter
@@ -60,7 +62,7 @@ class Downloader(downloader.Downloader):
 
     async def download(self, context: RequestContext) -> Response | Request:
         request = context.request
-        self._contexts[request], context.url = context, self._adapter.url_of(request)
+        self._contexts[request] = context
         try:
             return await self.middleware.download_async(self._send, request)
         except asyncio.CancelledError as error:
@@ -68,16 +70,27 @@ class Downloader(downloader.Downloader):
         finally:
             self.active.discard(request)
             self._contexts.pop(request, None)
-            if context.permit:
-                context.permit.release()  # in case a middleware has skipped ours
+            # A middleware may have skipped ours. A permit never asked for stays with its lease.
+            if context.permit and context.idle_since == math.inf:
+                context.permit.release()
 
     async def _download_unqueued(self, request: Request) -> Response | Request:
-        versioned = self._frontier.versioned_rules
-        rule = versioned.rule_for(self._adapter.url_of(request) or request.url)
-        try:
-            return await self.download(RequestContext(request, versioned.rules, rule))
-        except Abandoned as error:
-            raise self._adapter.dropped(error) from None
+        """It has no queue to go back to when its proxy fails, so it is sent again from here."""
+        entry = Entry("", 0)
+        while True:
+            versioned = self._frontier.versioned_rules
+            rule = versioned.rule_for(self._adapter.url_of(request) or request.url)
+            context = RequestContext(request, versioned.rules, rule, entry)
+            try:
+                result = await self.download(context)
+                if isinstance(result, Request) or not context.proxy_failed:
+                    return result
+            except Exception as error:
+                if context.proxy_failed:
+                    continue
+                if isinstance(error, Abandoned):
+                    raise self._adapter.dropped(error) from None
+                raise
 
     async def _send(self, request: Request) -> Response:
         context = self._contexts[request]

@@ -21,7 +21,7 @@ from streamspider.frontier.offers import make_offer, screen
 from streamspider.reasons import Reason
 from streamspider.scrapy_glue.adapter import Adapter, Result, StartWorker, concurrency_in
 from streamspider.scrapy_glue.cancellation import as_failure
-from streamspider.scrapy_glue.context import LeasedContext, current_context
+from streamspider.scrapy_glue.context import LeasedContext, RequestContext, current_context
 from streamspider.scrapy_glue.internals import Engine
 from streamspider.scrapy_glue.proxy_settings import ChosenProxy, proxies_in
 from streamspider.scrapy_glue.results import process
@@ -30,7 +30,7 @@ from streamspider.scrapy_glue.stored_requests import FRONTIER_META, request_offe
 from streamspider.servers.deployment import Deployment
 from streamspider.transports.base import Transport
 from streamspider.transports.http1.client import Http1Transport
-from streamspider.transports.memory import MemoryBudget
+from streamspider.transports.memory import MemoryBudget, Reservation, Stage
 from streamspider.web.urls import resolve
 from streamspider.worker.worker import Options, Worker
 
@@ -57,10 +57,7 @@ class GenericAdapter(Adapter):
         assert crawler.spider
         self._crawler, self._spider, self._transport = crawler, crawler.spider, transport
         self._client, self._processor = worker.client, worker.processor
-        self.default_proxies, self.parts = proxies, {"transport": transport}
-        agent = {"User-Agent": crawler.settings["USER_AGENT"]}
-        headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS") | agent
-        self.default_headers = {name: value for name, value in headers.items() if value is not None}
+        self._proxies, self._memory, self.parts = proxies, worker.memory, {"transport": transport}
         self.start_urls = [
             GenericStartUrls(crawler, worker, name, self._whole_offer)
             for name in {crawler.spider.name, worker.frontier.name}
@@ -85,6 +82,15 @@ class GenericAdapter(Adapter):
         else:
             request = own.replace(meta=own.meta | meta, **ours)
         return LeasedContext(request, lease)
+
+    def proxies_for(self, context: RequestContext) -> tuple[str, ...]:
+        rule, rules = context.rule, context.rules
+        if proxies := rule.policy.proxies or self._proxies:
+            return proxies
+        if rule.key != rules.default.key or rules.whitelists_seed_hosts:
+            return ()
+        # No pattern names this URL (a seed's sitemap, say), so none has chosen to send it direct.
+        return next((each.policy.proxies for each in rules.patterns if each.policy.proxies), ())
 
     def is_copy(self, copy: Request, request: Request) -> bool:
         return copy.url == request.url and copy.callback == self._read
@@ -150,6 +156,8 @@ class GenericAdapter(Adapter):
     async def _read(self, response: Response, /, **cb_kwargs: Any) -> AsyncIterator[Any]:
         context = current_context()
         assert context
+        if context.reply is None:  # it is from a cache, a middleware or a user's own handler
+            Reservation(self._memory).keep(Stage.KEPT, len(response.body))
         own = stored_request(context.lease, self._spider)
         if own and own.callback and 200 <= response.status < 300:
             context.lease.finish(Reason.FETCHED)

@@ -18,6 +18,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
+from scrapy.pipelines import ItemPipelineManager
 from scrapy.utils.asyncgen import as_async_generator
 from twisted.python.failure import Failure
 
@@ -27,12 +28,17 @@ from streamspider.scrapy_glue.cancellation import as_error, as_failure, with_err
 PRIVATE_PARTS = {
     "engine": ("_start", "_start_request_processing", "_start_scheduled_request"),
     "engine._slot": ("add_request", "remove_request", "nextcall.schedule"),
-    "engine.downloader": ("handlers._get_handler", "middleware.methods"),
+    "engine.downloader": (
+        "handlers._get_handler",
+        "middleware.methods",
+        "middleware.download_async",
+    ),
     "engine.scraper": (
         *("_scrape", "_check_if_closing", "_process_spidermw_output_async"),
         *("call_spider_async", "handle_spider_error", "handle_spider_output_async"),
     ),
     "Slot": ("add_response_request", "next_response_request_deferred", "finish_response"),
+    "Pipelines": ("process_item_async",),
     "CookieJar": ("_cookies",),
     "Item": ("_values",),
 }
@@ -51,7 +57,8 @@ class Engine:
 
     def check(self) -> None:
         """Raises an `InputError` if this Scrapy lacks a part. Call it while the spider opens."""
-        roots = SimpleNamespace(engine=self._engine, Slot=Slot, CookieJar=CookieJar, Item=Item())
+        classes = {"Slot": Slot, "Pipelines": ItemPipelineManager, "CookieJar": CookieJar}
+        roots = SimpleNamespace(engine=self._engine, Item=Item(), **classes)
         for part in (f"{owner}.{name}" for owner, names in PRIVATE_PARTS.items() for name in names):
             try:
                 attrgetter(part)(roots)
@@ -209,8 +216,9 @@ def fill_item(item: Item, fields: dict[str, Any]) -> None:
     item._values.update(fields)
 
 
-def has_proxy_from_environment(request: Request) -> bool:
-    return bool(request.meta.get("_scheme_proxy"))
+def forget_environment_proxy(request: Request) -> bool:
+    """Whether Scrapy took the request's proxy from the environment. It will not say so again."""
+    return bool(request.meta.pop("_scheme_proxy", False))
 
 
 def _lacking(part: str) -> InputError:

@@ -119,7 +119,7 @@ class Reservation:
             self.release()
 
     async def await_reading(self, size: int) -> None:
-        """Wait, as a download of this size. Call `read` before the next `await`."""
+        """Wait, as a download of this size. Call `keep` before the next `await`."""
         if self._budget.is_full(Stage.READING):
             self.move(Stage.DOWNLOADING, size)
             try:
@@ -127,10 +127,10 @@ class Reservation:
             finally:
                 self.release()
 
-    def read(self, size: int) -> None:
+    def keep(self, stage: Stage, size: int) -> None:
         """Count a decoded body until the asyncio task that fetched it ends."""
         if size > SMALL_BODY and (reader := asyncio.current_task()):
-            self.move(Stage.READING, size)
+            self.move(stage, size)
             lapse = reader.get_loop().call_later(_LONGEST_READING, self.move, Stage.KEPT, size)
             reader.add_done_callback(lambda _: lapse.cancel())
             reader.add_done_callback(lambda _: self.release())

@@ -67,7 +67,7 @@ class Lane:
         del self.permits[release.token]
         self.pending.batch.releases.append(release)
 
-    def conclude(self, outcome: Outcome) -> None:
+    def _conclude(self, outcome: Outcome) -> None:
         self._outbox.outcomes.append(outcome)
         self._woken.set()
 
@@ -148,7 +148,7 @@ class Lane:
         self._note_renewal(asked, versioned)
         for claim, rules in zip(claimed.claims, robots, strict=True):
             permit = self.permits[claim.token] = Permit(self, claim.token, rules, claim.robots)
-            self.leases[claim.token] = Lease(versioned, claim, permit)
+            self.leases[claim.token] = Lease(versioned, claim, permit, self._conclude)
             self._tokens.add(claim.token)
             self._leased.add(claim.token)
             self.activity += 1

@@ -118,7 +118,7 @@ class Worker:
     ) -> None:
         self._name, self._host, self._options, self._outputs = name, host, options, outputs
         self.redis, self.frontier, self._jobs = redis, frontier, Jobs(host.fail)
-        self.spawn = self._jobs.spawn
+        self.spawn, self.memory = self._jobs.spawn, options.memory
         self.notices = notices = Notices()
         self._robots = robots = RobotsCache(options.robots_token)
         self._lanes = lanes = [

@@ -27,11 +27,23 @@ class Asking(Spider):
             meta = {"dont_retry": "once" in href}
             if "own" in href:
                 meta["proxy"] = self.settings["OWN_PROXY"]
-            yield response.follow(href, errback=self.failed, meta=meta)
+            method = "POST" if "post" in href else "GET"
+            yield response.follow(href, errback=self.failed, meta=meta, method=method)
+        if files := response.css("img::attr(src)").getall():
+            yield {"path": "gallery", "file_urls": list(map(response.urljoin, files))}
 
     def failed(self, failure):
         yield {"path": path_of(failure.request), "error": failure.type.__name__}
 """
+
+
+FILES = {
+    "FILES_STORE": "files",
+    "ITEM_PIPELINES": {
+        "scrapy.pipelines.files.FilesPipeline": 1,
+        "project.parts.AppendPipeline": 2,
+    },
+}
 
 
 def run(project, proxies=None, **settings):
@@ -39,7 +51,9 @@ def run(project, proxies=None, **settings):
     if proxies:
         settings["STREAMSPIDER_CONFIG"] = project.file(defaults={"proxies": proxies})
     worker = project.worker("asking", SPIDER_MODULES="project.asking", **settings).wait()
-    return worker.log, {item.pop("path"): item for item in project.items_of(worker)}
+    items = project.items_of(worker)
+    assert len({item["path"] for item in items}) == len(items)
+    return worker.log, {item.pop("path"): item for item in items}
 
 
 def played_proxy(scene, answer=any_page):
@@ -105,15 +119,17 @@ def test_a_banned_proxy_rests_once_another_gets_the_page(project, site, scene):
     assert (banned.requests, site.requests) == ([site.url("/robots.txt")], [])
 
 
-def test_the_sites_own_refusal_reaches_the_spider_and_dont_retry_is_sent_once(project, site, scene):
+def test_the_sites_own_refusal_reaches_the_spider_and_only_a_safe_request_is_repeated(
+    project, site, scene
+):
     proxies = [played_proxy(scene, Answer("members only", 403)) for _ in range(2)]
     for proxy in proxies:
         proxy.serve(site.url("/robots.txt"), status=404)
-        proxy.page(site.url(), "/members", "/once")
+        proxy.page(site.url(), "/members", "/once", "/post")
     _, items = run(project, [proxy.origin for proxy in proxies], **SLOW_TO_FORGIVE)
-    assert items["/members"] == items["/once"] == {"error": "HttpError"}
+    assert items["/members"] == items["/once"] == items["/post"] == {"error": "HttpError"}
     sent = [path for proxy in proxies for path in proxy.requests]
-    assert (sent.count(site.url("/members")), sent.count(site.url("/once"))) == (2, 1)
+    assert [sent.count(site.url(path)) for path in ("/members", "/once", "/post")] == [2, 1, 1]
 
 
 @either_handler
@@ -135,3 +151,42 @@ def test_the_projects_proxy_goes_before_the_files_and_that_before_the_environmen
     assert sorted(items) == ["/", "/own"]
     assert (own.requests, environments.requests) == ([site.url("/own")], [])
     assert not any("Proxy-Authorization" in hit.headers for hit in listed.hits)
+
+
+def gallery(*sources):
+    return "".join(f'<img src="{source}">' for source in sources)
+
+
+def test_a_pipelines_downloads_get_past_bad_proxies_and_cost_their_page_no_second_fetch(
+    project, site, scene
+):
+    def banned_for_files(hit):
+        return Answer("banned", 403) if ".txt" in hit.path else good.routes[hit.path]
+
+    good, banned = played_proxy(scene), played_proxy(scene, banned_for_files)
+    good.serve(site.url("/robots.txt"), status=404)
+    good.serve(site.url(), gallery(*(f"/{n}.txt" for n in range(60))))
+    proxies = [banned.origin, good.origin, scene.dead_origin()]
+    _, items = run(project, proxies, CONCURRENT_REQUESTS_PER_DOMAIN=60, **FILES, **SLOW_TO_FORGIVE)
+    assert len(items["gallery"]["files"]) == 60
+    assert (good.requests + banned.requests).count(site.url()) == 1
+    assert any(".txt" in path for path in banned.requests)
+
+
+def test_a_download_that_is_sent_again_takes_no_header_across_a_redirect(project, site, scene):
+    other, proxy = scene.new_site(), played_proxy(scene)
+    other.serve("/b.txt", "file")
+    proxy.serve(site.url(), gallery("/a.txt"))
+    moved = Answer(status=302, headers={"Location": other.url("/b.txt")})
+    proxy.in_turn(site.url("/a.txt"), lambda hit: None, moved)
+    pattern = {"match": site.pattern(), "proxies": [proxy.origin], "headers": {"X-Key": "secret"}}
+    config = project.file(patterns=[pattern])
+    _, items = run(project, STREAMSPIDER_CONFIG=config, MEDIA_ALLOW_REDIRECTS=True, **FILES)
+    assert len(items["gallery"]["files"]) == 1
+    assert {hit.headers["X-Key"] for hit in proxy.hits} == {"secret"}
+    assert [hit.headers["X-Key"] for hit in other.hits if hit.path == "/b.txt"] == [None]
+
+
+def test_the_scheduler_without_the_add_on_names_the_add_on(project):
+    settings = {"ADDONS": None, "SCHEDULER": "streamspider.scheduler.Scheduler"}
+    assert "set ADDONS" in project.worker("links", **settings).wait(1).log

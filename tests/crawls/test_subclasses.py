@@ -2,11 +2,13 @@
 
 import re
 import sys
+from dataclasses import is_dataclass
 
 import pytest
 from scrapy.utils.misc import load_object
 
 import streamspider
+from streamspider import control
 from tests.support.crawling import ROOT
 
 GUIDE = (ROOT / "docs/extending.md").read_text()
@@ -61,6 +63,11 @@ def test_a_scheduler_left_on_the_command_line_is_not_used_and_no_listener_is_loa
 )
 def test_a_released_path_names_a_component(path):
     assert callable(load_object(f"streamspider.{path}").from_crawler)
+
+
+def test_the_released_result_classes_are_in_control():
+    names = "Added Applied FailedUrl ProxyStatus Rejection SiteStatus Status Why WorkerStatus"
+    assert all(is_dataclass(getattr(control, name)) for name in names.split())
 
 
 def test_the_package_exports_the_spider():

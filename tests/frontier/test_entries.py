@@ -33,3 +33,8 @@ def test_a_payload_is_a_map_of_the_fields_that_are_set(fields):
 
 def test_an_entry_with_nothing_set_has_no_payload():
     assert Entry("/page", 1, 2, payload=Payload(chain=[], seed=False)).pack() == HEADER
+
+
+def test_a_field_from_a_later_version_is_passed_over():
+    packed = HEADER + b"\0" + msgpack.packb({"later": 1, "nesting": 2})
+    assert Entry.unpack(packed).payload == Payload(nesting=2)

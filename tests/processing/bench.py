@@ -103,7 +103,7 @@ class Bench:
 
     def _claim(self, origin, entry, record=b""):
         claim = Claim(1, origin, domain_of(origin), entry, 0, 0.0, 0, b"", record)
-        return Lease(self.client.versioned_rules, claim, Permit(None, 1, None, b""))
+        return Lease(self.client.versioned_rules, claim, Permit(None, 1, None, b""), None)
 
     def handler(self, lease):
         return self.processor.handler_for(lease)

@@ -1,8 +1,12 @@
 """Which bodies are downloaded, and which reader gets each."""
 
+from types import SimpleNamespace
+
 import pytest
+from xxhash import xxh3_64_digest
 
 from streamspider.frontier.entries import Kind
+from streamspider.processing.messages import finish_page
 from streamspider.reasons import Reason
 from tests.processing.bench import SITE
 from tests.support.site import html, prose
@@ -78,3 +82,29 @@ def test_indexes_nest_three_deep(bench, nesting, offered):
     bench.read(bench.lease(kind=Kind.SITEMAP, nesting=nesting), INDEX, type="text/xml")
     assert bench.offered == offered
     assert bench.client.skipped[Reason.TRAP] == 1 - len(offered)
+
+
+class TextReader:
+    """A reader as docs/design.md describes one."""
+
+    publishes = True
+
+    def accepts(self, lease, fetched):
+        return fetched.content_type == "text/plain"
+
+    async def read(self, lease, fetched):
+        text = fetched.body.decode()
+        content = SimpleNamespace(html=text, charset="utf-8", digest=xxh3_64_digest(fetched.body))
+        return finish_page(lease, fetched, content)
+
+
+def test_a_new_reader_gets_a_seed_and_its_changes_are_tracked(bench):
+    lease = bench.rules(mode="continuous").lease("/notes", depth=0)
+    page = bench.handler(lease)
+    page._readers = page._listings._others = (*page._readers, TextReader())
+    events = []
+    for text in ("some notes", "some notes", "other notes"):
+        message = bench.read(lease, text, type="text/plain")
+        events.append(message and (message["event"], message["html"]))
+        lease = bench.again(lease)
+    assert events == [("new", "some notes"), None, ("changed", "other notes")]

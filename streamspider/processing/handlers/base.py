@@ -28,7 +28,7 @@ _INHERITED_FLAGS = Flag.POLL | Flag.RELINK | Flag.UNTRACKED
 class Handler(ABC):
     """Shapes the request for one kind of entry, and gives its lease an outcome.
 
-    Exactly one of `read`, `read_error` and `reject` is called for a download.
+    A download ends in `read`, `read_error` or `reject`, unless its lease is simply handed back.
     """
 
     _client: FrontierClient

@@ -7,12 +7,10 @@ from typing import ClassVar
 from streamspider.extract.article import extract
 from streamspider.frontier.entries import Flag
 from streamspider.frontier.lease import Lease
-from streamspider.frontier.records import Record
 from streamspider.processing.client import FrontierClient
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.links import Links
-from streamspider.processing.messages import Message, message_for
-from streamspider.processing.revisits import finish_visit, validators_of
+from streamspider.processing.messages import Message, finish_page
 from streamspider.processing.scoring import Scoring
 from streamspider.processing.surveys import Surveys
 from streamspider.reasons import Reason
@@ -36,7 +34,7 @@ def parse_page(lease: Lease, fetched: Fetched, robots_token: str) -> Document:
 
 @dataclass
 class HtmlReader:
-    """Parses a page once. Its links, its digest and its message all come from that parse."""
+    """Reads HTML. A page's links, its digest and its message come from one parse."""
 
     _client: FrontierClient
     _links: Links
@@ -53,35 +51,18 @@ class HtmlReader:
         return fetched.is_html
 
     async def read(self, lease: Lease, fetched: Fetched) -> Message | None:
-        document, old = parse_page(lease, fetched, self._robots_token), lease.record
+        document = parse_page(lease, fetched, self._robots_token)
         fruitful = not lease.rule.policy.traps or await self._is_fruitful(lease, document)
         relevance = await self._follow(lease, document, fruitful)
         if lease.entry.flags & Flag.RELINK:
             lease.finish(Reason.UNPUBLISHED)
             return None
-
-        changed = document.digest != old.digest
-        if changed:
+        if document.digest != lease.record.digest:
             self._client.disown(lease)
         withheld = _withheld(lease, document, relevance)
-        if not old.published:
-            event = "new"
-        else:
-            event = "changed" if changed or lease.entry.flags & Flag.DIRTY else "unchanged"
-        message = None if withheld else message_for(lease, fetched, event, document)
-        if message:
+        again, waste = fruitful or not lease.claim.lineage, -1 if fruitful else 1
+        if message := finish_page(lease, fetched, document, withheld, again=again, waste=waste):
             await self._enrich(message, lease, document, relevance)
-
-        plain = Reason.FETCHED if message else Reason.UNPUBLISHED
-        finish_visit(
-            lease,
-            withheld or (Reason.UNCHANGED if event == "unchanged" else plain),
-            Record(digest=document.digest, published=not withheld),
-            changed=changed,
-            validators=validators_of(fetched.headers),
-            again=fruitful or not lease.claim.lineage,
-            waste=-1 if fruitful else 1,
-        )
         return message
 
     async def _is_fruitful(self, lease: Lease, document: Document) -> bool:

@@ -1,7 +1,7 @@
 """Reading a sitemap or a feed, a few hundred entries at a time."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,6 +13,7 @@ from streamspider.processing.client import FrontierClient
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.links import Links
 from streamspider.processing.notices import Notices
+from streamspider.processing.readers import Reader
 from streamspider.processing.revisits import finish_visit, validators_of
 from streamspider.processing.scoring import Scoring
 from streamspider.reasons import Reason
@@ -83,15 +84,20 @@ class ListingReader:
         return offers
 
 
+@dataclass
 class ExpectedListingReader(ListingReader):
-    """For a URL that was given or named as a listing: any text that is no page is tried."""
+    """For a URL that was given or named as a listing. It also takes what no other reader does."""
+
+    _others: Sequence[Reader]
 
     def wants(self, lease: Lease, content_type: str) -> bool:
         return media_kind(content_type) != "other"
 
     def accepts(self, lease: Lease, fetched: Fetched) -> bool:
-        body = fetched.body
-        return bool(body) and (not fetched.is_html or sitemaps.is_listing(body, or_text=True))
+        is_taken = any(each.publishes and each.accepts(lease, fetched) for each in self._others)
+        return bool(fetched.body) and (
+            not is_taken or sitemaps.is_listing(fetched.body, or_text=True)
+        )
 
 
 def _in_batches(entries: Iterator[Listed | None]) -> Iterator[list[Listed]]:

@@ -13,7 +13,7 @@ from streamspider.transports.http1.exchange import Exchange
 from streamspider.transports.http1.head import DEFAULT_IDLE_TIME
 from streamspider.transports.http1.pool import Pool
 from streamspider.transports.http1.request import Origin, complete_headers, encode_head, split_url
-from streamspider.transports.memory import SMALL_BODY, MemoryBudget, Reservation
+from streamspider.transports.memory import SMALL_BODY, MemoryBudget, Reservation, Stage
 from streamspider.web.http import Reply
 from streamspider.web.proxy_url import Proxy, parse_proxy
 
@@ -82,7 +82,7 @@ class Http1Transport(Transport):
             await reservation.await_reading(len(body))
         if codings:
             body = decode_body(body, codings, fetch.max_size, fetch.truncate, exchange.truncated)
-        reservation.read(len(body))
+        reservation.keep(Stage.READING, len(body))
         return Reply(
             head.status,
             head.reason,
