@@ -65,7 +65,7 @@ class ProjectAdapter(Adapter):
         crawler = self._crawler = engine.crawler
         assert crawler.spider
         self._spider, self._worker, self.obeys_robots = crawler.spider, worker, obeys_robots
-        self._frontier, self._downloader = worker.frontier, Downloader.of(crawler)
+        self._frontier, self._downloader = worker.frontier, engine.downloader
         self._queue = RequestQueue(crawler, worker.client, run)
         self._fetch_robots = partial(
             fetch_robots, self._downloader, worker.processor, worker.capacity

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import TypeVar
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -26,13 +27,15 @@ class StatusCollector(Collector):
         self._crawl, self._status = crawl, status
 
     def collect(self) -> Iterator[Metric]:
-        status = self._status
-        yield self._gauge("up", "1 if the crawl can be read from Redis.", status is not None)
+        status, gauge = self._status, partial(self._single, GaugeMetricFamily)
+        yield gauge("up", "1 if the crawl can be read from Redis.", status is not None)
         if status is None:
             return
-        yield self._counter("pages", "Pages published.", status.pages)
-        yield self._counter("requests", "Requests sent.", status.requests)
-        yield self._counter("errors", "Requests that went wrong.", status.errors)
+        yield self._single(CounterMetricFamily, "pages", "Pages published.", status.pages)
+        yield self._single(CounterMetricFamily, "requests", "Requests sent.", status.requests)
+        yield self._single(
+            CounterMetricFamily, "errors", "Requests that went wrong.", status.errors
+        )
 
         outcomes = _family(CounterMetricFamily, "outcomes", "URLs by fate.", "state", "reason")
         for reason in _OUTCOMES:
@@ -46,11 +49,11 @@ class StatusCollector(Collector):
         yield urls
 
         troubled = sum(bool(worker.trouble) for worker in status.workers)
-        yield self._gauge("seen_urls", "URLs that the crawl remembers.", status.seen)
-        yield self._gauge("domains", "Domains that the crawl knows.", status.domains)
-        yield self._gauge("workers", "Live workers.", len(status.workers))
-        yield self._gauge("troubled_workers", "Live workers that are held up.", troubled)
-        yield self._gauge("finished", "1 if the crawl has no work left.", status.finished)
+        yield gauge("seen_urls", "URLs that the crawl remembers.", status.seen)
+        yield gauge("domains", "Domains that the crawl knows.", status.domains)
+        yield gauge("workers", "Live workers.", len(status.workers))
+        yield gauge("troubled_workers", "Live workers that are held up.", troubled)
+        yield gauge("finished", "1 if the crawl has no work left.", status.finished)
 
         proxies = _family(GaugeMetricFamily, "proxies", "Proxies, by health.", "state")
         states = Counter(proxy.state for proxy in status.proxies)
@@ -58,15 +61,10 @@ class StatusCollector(Collector):
             proxies.add_metric([self._crawl, state], states[state])
         yield proxies
 
-    def _gauge(self, name: str, meaning: str, value: float) -> Metric:
-        gauge = _family(GaugeMetricFamily, name, meaning)
-        gauge.add_metric([self._crawl], value)
-        return gauge
-
-    def _counter(self, name: str, meaning: str, value: float) -> Metric:
-        counter = _family(CounterMetricFamily, name, meaning)
-        counter.add_metric([self._crawl], value)
-        return counter
+    def _single(self, kind: type[Family], name: str, meaning: str, value: float) -> Metric:
+        family = _family(kind, name, meaning)
+        family.add_metric([self._crawl], value)
+        return family
 
 
 def _family(kind: type[Family], name: str, meaning: str, *labels: str) -> Family:

@@ -13,7 +13,6 @@ _HEALTH_OF_FAULT: dict[Fault | None, Health] = {
     Fault.TUNNEL: Health.DOWN,
     Fault.TLS: Health.BROKEN,
     Fault.PRIVATE: Health.UNSENT,
-    Fault.LOCAL: Health.UNSENT,
     Fault.TOO_BIG: Health.GOOD,
     Fault.STALE: Health.UNKNOWN,
     Fault.PROXY: Health.UNKNOWN,

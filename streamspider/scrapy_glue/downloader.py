@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections import Counter
-from typing import Self
 
 from scrapy import Request, Spider, signals
 from scrapy.core import downloader
@@ -28,11 +27,6 @@ class Downloader(downloader.Downloader):
         self._statuses: Counter[int] = Counter()
         self._failures = 0
         crawler.signals.connect(self.worker_opened, worker_opened)
-
-    @classmethod
-    def of(cls, crawler: Crawler) -> Self:
-        assert isinstance(crawler.engine.downloader, cls)
-        return crawler.engine.downloader
 
     def worker_opened(self, contexts: Contexts, adapter: Adapter, frontier: Frontier) -> None:
         self._contexts, self._adapter, self._frontier = contexts, adapter, frontier

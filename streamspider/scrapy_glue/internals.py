@@ -54,6 +54,7 @@ class Engine:
         self.crawler = crawler
         self._engine: Any = crawler.engine
         self._scraper: Any = self._engine.scraper
+        self.downloader: Any = self._engine.downloader
 
     def check(self) -> None:
         """Raises an `InputError` if this Scrapy lacks a part. Call it while the spider opens."""
@@ -68,7 +69,7 @@ class Engine:
     def forbid_resending(self) -> None:
         """Twisted and aiohttp send a request again, past every limit, if its connection closes."""
         for scheme in ("http", "https"):
-            handler = self._engine.downloader.handlers._get_handler(scheme)
+            handler = self.downloader.handlers._get_handler(scheme)
             modules = {kind.__module__ for kind in type(handler).__mro__}
             may_resend = any(
                 name.startswith(_HANDLERS) and name.removeprefix(_HANDLERS) not in _NEVER_RESEND
@@ -129,7 +130,7 @@ class Engine:
     def put_before(self, middleware: Any, neighbour: Any) -> None:
         """Add a downloader middleware on the engine's side of another, whatever its number."""
         for name, offset in (("process_request", 0), ("process_response", 1)):
-            methods = self._engine.downloader.middleware.methods[name]
+            methods = self.downloader.middleware.methods[name]
             place = methods.index(getattr(middleware, name)) + offset
             methods.insert(place, getattr(neighbour, name))
 
@@ -166,7 +167,7 @@ class Engine:
     def begin(self, request: Request) -> None:
         """The engine is not idle, and does not close, until `end` is called."""
         self._engine._slot.add_request(request)
-        self._engine.downloader.active.add(request)
+        self.downloader.active.add(request)
 
     def end(self, request: Request) -> None:
         self._engine._slot.nextcall.schedule()

@@ -27,7 +27,8 @@ class Runner:
 
     def __init__(self, engine: Engine, adapter: Adapter, contexts: Contexts) -> None:
         self._engine, self._adapter, self._contexts = engine, adapter, contexts
-        self._crawler, self._downloader = engine.crawler, Downloader.of(engine.crawler)
+        self._crawler = engine.crawler
+        self._downloader: Downloader = engine.downloader
         self._running: set[asyncio.Task[None]] = set()
         engine.run_requests_with(self.start, _cut_short)
 

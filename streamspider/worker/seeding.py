@@ -1,7 +1,7 @@
 """Queueing a worker's seeds, and telling afterwards what became of them."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -74,19 +74,16 @@ class Seeding:
     async def _run(self) -> None:
         seeds = self._plan.seeds()
         while urls := list(islice(seeds, MAX_OFFERS)):
-            await self._client.offer(self._offers(urls), on_answer=self._note)
+            await self._client.offer(list(self._offers(urls)), on_answer=self._note)
 
-    def _offers(self, urls: Iterable[str]) -> list[Offer]:
-        versioned, offers = self._frontier.versioned_rules, []
+    def _offers(self, urls: Iterable[str]) -> Iterator[Offer]:
         for url in urls:
-            offer = starting_offer(versioned, url)
-            if isinstance(offer, Reason):
+            if isinstance(offer := starting_offer(self._frontier.versioned_rules, url), Offer):
+                yield offer
+            else:
                 self.refused += 1
                 self._notices.seed_refused(url, offer.meaning)
                 self._client.skip(None, url, offer)
-            else:
-                offers.append(offer)
-        return offers
 
     def _note(self, _: Offer, answer: Answer) -> None:
         if answer.reason:

@@ -29,7 +29,10 @@ class Holding:
     async def process_item(self, item):
         self.held += 1
         self.most = max(self.most, self.held)
-        await asyncio.sleep(2)
+        before = 0
+        while self.held > before:  # for as long as more pages come
+            before = self.held
+            await asyncio.sleep(1)
         self.held -= 1
         return {**item, "html": ""}
     def close_spider(self):
