@@ -214,9 +214,12 @@ class Applications:
         routes = [source.removesuffix(".md").removesuffix("README") for source in sources]
         sentences = _sentences("docsify", (f"/#{quote(route)}" for route in routes))
 
+        # A link to README.md would give the folder's page a second URL.
+        targets = [source.removesuffix("README.md") for source in sources]
+
         def links(numbers):
             return "\n".join(
-                f"- [{_title(n)}]({sources[n]}{'?id=usage' if n % 3 == 2 else ''})" for n in numbers
+                f"- [{_title(n)}]({targets[n]}{'?id=usage' if n % 3 == 2 else ''})" for n in numbers
             )
 
         library = self._modules / "docsify/lib"
