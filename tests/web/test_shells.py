@@ -150,6 +150,11 @@ def test_two_words_in_place_of_a_placeholder_are_more_text():
     assert has_more_text(page(f"{ARTICLE}<p>Loading…</p>"), page(f"{ARTICLE}<p>Sold out</p>"))
 
 
+def test_an_item_that_differs_from_another_in_one_word_is_more_text():
+    first = "<li>Large kettle with a whistle, copper"
+    assert has_more_text(page(first), page(first + first.replace("copper", "steel")))
+
+
 def test_a_whole_policy_on_cookies_is_more_text():
     policy = "".join(f"<p>We use cookies of kind {n} to keep your basket.</p>" for n in range(40))
     assert has_more_text(page(ARTICLE), page(ARTICLE + policy))

@@ -9,7 +9,7 @@ from streamspider.web.html.prices import AMOUNT
 
 # In characters. A shell's text may be a whole menu, if no tag marks it as one.
 _LONGEST_SHELL, _LONGEST_NOTE, _LONGEST_BANNER, _LONGEST_TRACKER = 1000, 200, 1200, 1500
-_SENTENCE_WORDS, _FEWEST_NEW_WORDS, _SKELETON_LEVELS = 12, 3, 4
+_SENTENCE_WORDS, _ITEM_WORDS, _FEWEST_NEW_WORDS, _SKELETON_LEVELS = 12, 6, 3, 4
 
 _pattern = partial(re.compile, flags=re.I | re.S)
 # An element that is never closed runs to the end, so that no text is searched twice.
@@ -126,7 +126,9 @@ def has_more_text(plain: Document, rendered: Document) -> bool:
             unknown = set(pairwise(["", *words])) - pairs
             unknown = {(a, b) for a, b in unknown if a not in lasts or b not in firsts}
             new |= unknown
-            if len(new) >= _FEWEST_NEW_WORDS or (unknown and AMOUNT.search(line)):
+            # Items of a list often differ in a single word.
+            is_item = unknown and (len(words) >= _ITEM_WORDS or AMOUNT.search(line))
+            if is_item or len(new) >= _FEWEST_NEW_WORDS:
                 return True
     # One word is enough where the page was waiting for it.
     return bool(new) and (not old or any(map(_WAITING.fullmatch, known)) or is_shell(plain))
