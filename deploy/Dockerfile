@@ -1,4 +1,5 @@
 # From the top of the checkout: docker build -f deploy/Dockerfile -t streamspider .
+# Add `--target browser` for an image that can render pages.
 
 FROM python:3.13-slim AS build
 RUN pip install --no-cache-dir uv==0.13.15
@@ -12,7 +13,7 @@ COPY settings settings
 COPY streamspider streamspider
 RUN uv sync --locked --no-cache --no-dev --no-editable
 
-FROM python:3.13-slim
+FROM python:3.13-slim AS base
 RUN useradd --uid 10001 --user-group --create-home --home-dir /data streamspider
 COPY --from=build /opt/streamspider /opt/streamspider
 ENV PATH=/opt/streamspider/bin:$PATH STREAMSPIDER_DATA_DIR=/data
@@ -20,3 +21,20 @@ USER 10001:10001
 WORKDIR /data
 ENTRYPOINT ["streamspider"]
 CMD ["--help"]
+
+# Chromium's sandbox makes namespaces, which Docker's default seccomp profile forbids. Run this with
+# `--security-opt seccomp=FILE`, where FILE also allows clone, setns and unshare.
+FROM base AS browser
+USER root
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends \
+        chromium chromium-sandbox fonts-liberation tini \
+    && rm -rf /var/lib/apt/lists/*
+USER 10001:10001
+# A browser that is killed leaves orphans, which tini reaps. With -s it does so under `--init` too.
+ENTRYPOINT ["tini", "-s", "--", "streamspider"]
+# A new ENTRYPOINT clears the inherited CMD.
+CMD ["--help"]
+
+# The last stage is the default one.
+FROM base

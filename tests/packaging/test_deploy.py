@@ -46,6 +46,19 @@ def variables(folder):
     return dict(line.split("=") for line in (folder / ".env").read_text().splitlines())
 
 
+def image_instructions(target=None):
+    """Each (instruction, arguments) that makes the target, with those of the stages under it."""
+    stages, steps = {}, []
+    for line in (ROOT / "deploy/Dockerfile").read_text().replace("\\\n", "").splitlines():
+        instruction, _, arguments = line.partition(" ")
+        if instruction == "FROM":
+            parent, _, name = arguments.partition(" AS ")
+            steps = stages[name] = list(stages.get(parent, ()))
+        elif instruction.isupper():
+            steps.append((instruction, arguments))
+    return stages[target] if target else steps
+
+
 def test_new_env_makes_private_random_passwords_and_never_replaces_them(deploy):
     first = variables(deploy)
     assert (deploy / ".env").stat().st_mode & 0o077 == 0
@@ -152,6 +165,26 @@ def test_the_dockerfile_copies_all_that_a_build_needs(tmp_path):
             run("cp", "-R", *sources, image / target, cwd=checkout)
     with zipfile.ZipFile(build(image, "wheel", tmp_path / "dist")) as wheel:
         assert project_files(checkout) <= set(wheel.namelist())
+
+
+def test_only_the_browser_image_has_chromium():
+    default, browser = image_instructions(), image_instructions("browser")
+    assert "chromium" not in str(default)
+    assert browser[: len(default)] == default
+    assert {"chromium", "chromium-sandbox", "tini"} <= set(dict(browser)["RUN"].split())
+
+
+@pytest.mark.parametrize("target", [None, "browser"])
+def test_no_image_runs_as_root(target):
+    assert dict(image_instructions(target))["USER"] == "10001:10001"
+
+
+@pytest.mark.parametrize("target", [None, "browser"])
+def test_an_image_without_arguments_prints_the_help(target):
+    steps = dict(image_instructions(target))
+    *init, program = json.loads(steps["ENTRYPOINT"])
+    assert init == (["tini", "-s", "--"] if target else [])
+    assert "Usage: streamspider" in run(SCRIPTS / program, *json.loads(steps["CMD"]))
 
 
 def test_the_command_of_the_unit_stops_cleanly_and_resumes(site, crawl):
