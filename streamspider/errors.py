@@ -19,3 +19,7 @@ class ExtractionError(StreamSpiderError):
 
 class DocumentError(ExtractionError):
     """The file itself is the cause, so more time or memory would not help."""
+
+
+class RenderError(ExtractionError):
+    """A browser cannot show one page. That may pass."""

@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Callable
 from typing import Any
+from zlib import crc32
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -27,6 +28,7 @@ from streamspider.scrapy_glue.context import Component, Contexts, RequestContext
 from streamspider.scrapy_glue.internals import forget_environment_proxy
 from streamspider.scrapy_glue.proxy_settings import ChosenProxy
 from streamspider.scrapy_glue.results import Refused, describe, fault_of
+from streamspider.scrapy_glue.shared_cookies import jar_of
 from streamspider.transports.base import Fault, FetchError
 from streamspider.transports.proxies import BanPolicy, ProxyPools, redact
 from streamspider.web.http import REDIRECTS, describe_status
@@ -64,9 +66,14 @@ class HeadersMiddleware(Component):
         if lease:
             handler = self._processor.handler_for(lease)
             fixed, own = handler.pattern_headers(lease), handler.entry_headers(lease)
+        elif context.side and (cookie := context.request.headers.pop("Cookie", None)):
+            own = {"Cookie": context.side.headers.get("Cookie", "").encode() or cookie[-1]}
         headers: dict[str, Any] = {name.title(): value for name, value in fixed.items()}
-        if policy.user_agents:
-            headers.setdefault("User-Agent", random.choice(policy.user_agents))
+        if agents := policy.user_agents:
+            # Many sites end a session that changes its browser.
+            jar = context.rules.keeps_cookies and jar_of(context)
+            agent = agents[crc32(jar.encode()) % len(agents)] if jar else random.choice(agents)
+            headers.setdefault("User-Agent", agent)
         if secrets := {name: each for name, each in headers.items() if isinstance(each, Env)}:
             context.secret_headers = secrets
             headers |= {name: str(variable) for name, variable in secrets.items()}
@@ -99,10 +106,14 @@ class PermitMiddleware(Component):
         if context.lease and context.lease.refusal:
             raise Refused(context.lease.refusal)
         if context.url and not (context.permit and not context.permit.released):
-            permit = await self._client.await_permit(context.url, self._release_idle_permits)
+            permit = await self._client.await_permit(
+                context.url, self._release_idle_permits, context.side
+            )
             if isinstance(permit, Reason):
                 raise Abandoned if context.lease and permit is Reason.PARKED else Refused(permit)
             context.permit = permit
+            if context.side:
+                context.side.has_permit = True
 
     def process_response(self, request: Request, response: Response) -> Response:
         context, status = self._contexts[request], response.status

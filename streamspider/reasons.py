@@ -67,6 +67,8 @@ class Reason(IntEnum):
     ERROR = 68, "a callback, middleware or pipeline raised an exception"
     CHALLENGE = 69, "answers with a challenge, a ban or nothing, and no page (see `soft_errors`)"
     UNREADABLE = 70, "a document or a huge page that cannot be read"
+    UNRENDERED = 71, "a browser could not render it"
+    LOGGED_OUT = 72, "the session has lapsed each time that it was fetched"
 
     PAUSED = 90, "its domain is paused"
     LIMIT = 91, "its domain has used its `limitation` for this `interval`"
@@ -77,6 +79,8 @@ class Reason(IntEnum):
     PARKED = 96, "its site has failed for longer than `give_up`, and is probed now and then"
     ROBOTS_PENDING = 97, "its site's robots.txt or tdmrep.json is being fetched"
     ADDRESS = 98, "its server, which other hosts share, has `address_parallelism` requests open"
+    BROWSER = 99, "its site's pages are waiting for a worker with a free browser"
+    LOGIN_REFUSED = 100, "its domain is paused, as its login has failed three times"
 
     @property
     def label(self) -> str:

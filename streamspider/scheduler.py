@@ -165,9 +165,7 @@ class Scheduler(RedisScheduler):  # type: ignore[misc]
         if not self._is_open:
             return
         await self._adapter.close()
-        if not await self._worker.close():
-            logger.error("No seed could be reached.")
-            self._failed = True
+        self._failed |= not await self._worker.close()
         for reason, count in self._dispatcher.finished.items():
             self.crawler.stats.set_value(f"streamspider/{reason.label}", count)
 

@@ -13,7 +13,10 @@ hypothesis.settings.load_profile("ci")
 
 # These folders run whole programs, so only their tests that are marked `quick` are. Any other
 # folder has unit tests, which are quick unless they are marked `slow` or use Hypothesis.
-END_TO_END = ("addon", "applications", "control", "crawls", "dashboard", "faults", "packaging")
+END_TO_END = (
+    *("addon", "applications", "control", "crawls", "dashboard", "faults", "packaging"),
+    *("logins", "rendering"),
+)
 
 
 def pytest_itemcollected(item):

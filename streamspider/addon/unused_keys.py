@@ -21,7 +21,9 @@ _SCRAPYS_OWN = {
 def warn_of_unused(draft: Draft, source: str) -> list[str]:
     """One warning that names them all, if there are any."""
     tables = draft.crawl, draft.focus, draft.defaults, *(each.keys for each in draft.patterns)
-    unused = dict.fromkeys(key for table in tables for key in table if key not in _USED)
+    unused = dict.fromkeys(
+        key.replace("logins", "login") for table in tables for key in table if key not in _USED
+    )
     names = [
         f"`{key}` (see {_SCRAPYS_OWN[key]})" if key in _SCRAPYS_OWN else f"`{key}`"
         for key in unused

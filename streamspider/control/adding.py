@@ -98,7 +98,7 @@ async def admit_hosts(frontier: Frontier, urls: Iterable[str]) -> Frontier:
 
 def _needing_their_hosts(rules: Rules, urls: Iterable[str], private: set[str]) -> Iterator[str]:
     """Also notes in `private` the origins whose address is refused so far."""
-    for url in urls:
+    for url in map(rules.page_url, urls):
         rule, is_sitemap = rules.match(url), looks_like_sitemap(url)
         types = (rule or rules.default).policy.types
         if (rule and rule.deny) or (is_binary_url(url, types) and not is_sitemap):

@@ -24,7 +24,7 @@ from streamspider.web.urls import MAX_URL_LENGTH, host_of, split
 
 _OTHER_SCHEME = re.compile(r"(?!https?:)[a-z][a-z0-9+-]*:(?![0-9])", re.IGNORECASE)
 _PENDING = (Reason.QUEUED, Reason.DOUBTFUL, Reason.RETRY, Reason.SCHEDULED)
-_LASTING_OBSTACLES = (Reason.PAUSED, Reason.PARKED, Reason.BACKOFF)
+_LASTING_OBSTACLES = (Reason.PAUSED, Reason.PARKED, Reason.BACKOFF, Reason.LOGIN_REFUSED)
 
 
 async def explain(frontier: Frontier, text: str) -> Why:
@@ -40,6 +40,7 @@ async def explain(frontier: Frontier, text: str) -> Why:
             return _because(Why(text, "unknown", None, None, ""), Reason.NOT_HTTP)
         raise
     versioned, domain = frontier.versioned_rules, domain_of(url)
+    url = versioned.rules.page_url(url)
     rule = versioned.rules.match(url)
     facts = await inspect_url(frontier, url, versioned.numbers[rule.key] if rule else 0)
     known = Why(

@@ -43,6 +43,7 @@ class Source(NamedTuple):
     disposition: str = ""
     lists_images: bool = False
     needs_link_text: bool = False
+    sought: Sequence[str] = ()
 
 
 @dataclass(slots=True)
@@ -124,6 +125,7 @@ def _parse(source: Source, policy: Policy) -> Document:
         keeps_tree=policy.extracts,
         is_searched=bool(policy.fields or policy.follow),
         lists_images=source.lists_images,
+        sought=source.sought,
     )
 
 

@@ -65,6 +65,7 @@ class Claimed(NamedTuple):
     version: int  # of the partition's rules
     slots: list[Slot]  # to take to their origins' partitions
     tickets: list[tuple[int, bytes]]  # each with the partition to take it to
+    unrendered: int  # how many origins have pages that wait for a browser
 
 
 def in_parts(offers: Iterable[Offer], partitions: int) -> Iterator[tuple[int, list[Offer]]]:

@@ -27,6 +27,10 @@ class Pulse(NamedTuple):
     examples: int  # how many example pages have been summarised
     workers: list[dict[str, Any]]  # each live worker's last report
 
+    @property
+    def has_browser(self) -> bool:
+        return any(worker.get("browser") for worker in self.workers)
+
 
 async def crawl_names(connection: Connection) -> list[str]:
     return sorted(name.decode() for name in await connection.command("SMEMBERS", _INDEX + "names"))
@@ -192,13 +196,13 @@ class Catalog:
     async def end_reset(self) -> None:
         await self._write(
             self.prefix,
-            *(("UNLINK", key) for key in _OF_ONE_EPOCH),
+            *(("UNLINK", key) for key in (*_OF_ONE_EPOCH, "sessions")),
             ("HINCRBY", "crawl", "epoch", 1),
             ("HDEL", "crawl", "resetting", "marked"),
         )
 
     async def delete(self) -> None:
-        keys = ("crawl", "history", "workers", "details", *_OF_ONE_EPOCH)
+        keys = ("crawl", "history", "workers", "details", "sessions", *_OF_ONE_EPOCH)
         await self._write(self.prefix, *(("UNLINK", key) for key in keys))
         await self._write(_INDEX, ("SREM", "names", self.name))
 

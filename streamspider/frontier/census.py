@@ -34,6 +34,7 @@ class Census:
     domains: int = 0
     failed: int = 0
     awaiting_memory: int = 0  # pages whose links Redis had no memory for
+    unrendered: int = 0  # origins with pages that wait for a browser
     reasons: Counter[Reason] = field(default_factory=Counter)
     totals: Counter[str] = field(default_factory=Counter)  # requests, errors, messages, bytes
     waiting: Waiting | None = None
@@ -56,16 +57,17 @@ async def take_census(partitions: Sequence[Partition]) -> Census:
     return census
 
 
-async def is_drained(partitions: Sequence[Partition]) -> bool:
+async def is_drained(partitions: Sequence[Partition], has_browser: bool = False) -> bool:
     """Whether two passes in a row find every partition without work, and unchanged.
 
     One pass is not enough: a link may move to a partition that it has already looked at.
+    Pages that wait for a browser are work only if some worker has one.
     """
     passes: list[list[int]] = [[], []]
     for changes in passes:
         for partition in partitions:
             reply = await partition.run("census")
-            if reply[b"active"]:
+            if reply[b"active"] or (has_browser and reply[b"unrendered"]):
                 return False
             changes.append(reply[b"changes"])
     return passes[0] == passes[1]
@@ -87,4 +89,5 @@ def _waiting(row: list[Any]) -> Waiting:
 
 
 def _soonest(waiting: Waiting) -> tuple[bool, float]:
-    return waiting.reason in (Reason.PAUSED, Reason.PARKED), waiting.seconds or 0
+    lasting = Reason.PAUSED, Reason.PARKED, Reason.BROWSER, Reason.LOGIN_REFUSED
+    return waiting.reason in lasting, waiting.seconds or 0

@@ -1,7 +1,7 @@
 """What the frontier stores for a URL, and what workers tell it. lua/lib/entry.lua is the twin."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -125,6 +125,8 @@ class Payload(NamedTuple):
     score: float = 0  # the best that a strategy gave it before
     suspects: Sequence[int] = ()  # the proxies through which it has failed
     banned: bool = False  # it has failed through every proxy
+    render: bool = False  # under `render = "auto"`, it has turned out to need a browser
+    lapses: int = 0  # how often it has been fetched with a session that had lapsed
 
 
 NO_PAYLOAD = Payload()
@@ -211,6 +213,7 @@ class Claim(NamedTuple):
     ledger: bytes = b""  # its origin's
     address: bytes = b""  # that its request counts on; empty if none
     is_awaited: bool = False  # a robots.txt that a request from outside the queue waits for
+    samples: bytes = b""  # what rendering has found on its origin, by shape
 
     @property
     def priority(self) -> int:
@@ -239,6 +242,14 @@ class Slot(NamedTuple):
     origin: bytes
 
 
+class BrowserRoom(NamedTuple):
+    """How many more pages a worker can take that need its browser."""
+
+    pages: int = 0
+    most_each: int = 0  # for one domain. Nor more than one above its `parallelism`.
+    held: Mapping[str, int] = {}  # by domain, how many it has
+
+
 class SlotRequest(NamedTuple):
     """For a request whose permit does not count on the address that it turns out to go to."""
 
@@ -261,7 +272,7 @@ class Outcome(NamedTuple):
     reason: int = Reason.QUEUED
     next_entry: bytes = b""  # what is returned, retried or revisited
     priority: int = 0  # of next_entry
-    wait: int = 0  # until the retry or the revisit
+    wait: int = 0  # until the retry or the revisit; or for which a returned URL's queue rests
     record: bytes = b""  # replaces the record of its last fetch
     error: str = ""
     lineage: int = 0
@@ -271,6 +282,7 @@ class Outcome(NamedTuple):
     served: int = 0  # the claim's time, if the origin gave a page that it had given before
     likeness: int = 0  # of that page
     check: int = Check.NOTHING  # what is to precede a retry that confirms an answer
+    sample: Sequence[int] = ()  # the id of its shape, and 1 if rendering found more than without
 
 
 class RobotsReport(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Self
 
 from streamspider.errors import InputError
 from streamspider.frontier.batch import Batch, in_parts
-from streamspider.frontier.catalog import Catalog, crawl_names
+from streamspider.frontier.catalog import Catalog, Pulse, crawl_names
 from streamspider.frontier.census import is_drained
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.entries import Answer, Offer
@@ -97,8 +97,7 @@ class Frontier:
         A crawl that has left `epoch` is empty because it was reset or lost, and is not finished.
         """
 
-        async def is_settled() -> bool:
-            pulse = await self.catalog.pulse()
+        def is_settled(pulse: Pulse) -> bool:
             others = [w for w in pulse.workers if w["id"] not in ignoring]
             # One that is still in an earlier epoch is about to queue its seeds again.
             seeding = any(
@@ -106,4 +105,9 @@ class Frontier:
             )
             return not (seeding or pulse.resetting) and epoch in (None, pulse.epoch)
 
-        return await is_settled() and await is_drained(self.partitions) and await is_settled()
+        pulse = await self.catalog.pulse()
+        return (
+            is_settled(pulse)
+            and await is_drained(self.partitions, pulse.has_browser)
+            and is_settled(await self.catalog.pulse())
+        )

@@ -44,6 +44,7 @@ class Lease(Interruptible):
         self.linked_in = 0  # the generation of Redis that confirmed the first of its links
         self.tallies: list[Tally] = []  # what its page has shown, for its origin's ledger
         self.if_dead: Sequence[Tally] = ()  # what an HTTP error would show instead
+        self.sample: Sequence[int] = ()  # as in `Outcome`
         self._references = 1
 
     @property
@@ -53,6 +54,13 @@ class Lease(Interruptible):
     @property
     def is_seed(self) -> bool:
         return not self.entry.depth and (self.entry.kind == Kind.PAGE or self.payload.seed)
+
+    @property
+    def needs_browser(self) -> bool:
+        """lua/lib/browser.lua is the twin."""
+        render = self.rule.policy.render
+        is_meant = bool(render) and self.entry.kind == Kind.PAGE and not self.refusal
+        return is_meant and (render is True or self.payload.render)
 
     @property
     def may_be_held(self) -> bool:
@@ -135,4 +143,6 @@ class Lease(Interruptible):
 
     def _end(self, verdict: Verdict, **fields: Any) -> None:
         fields.setdefault("priority", self.claim.priority)
-        self.outcome = Outcome(*self.claim[:5], verdict, self.fingerprint, **fields)
+        self.outcome = Outcome(
+            *self.claim[:5], verdict, self.fingerprint, sample=self.sample, **fields
+        )

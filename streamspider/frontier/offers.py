@@ -18,7 +18,7 @@ def screen(rules: Rules, url: str, depth: int) -> Rule | Reason:
     if len(url) > MAX_URL_LENGTH:
         return Reason.TOO_LONG
     rule = rules.match(url)
-    if rule is None or rule.deny:
+    if rule is None or rule.deny or ("#" in url and not rule.policy.render):
         return Reason.WHITELIST
     if is_binary_url(url, rule.policy.types):
         return Reason.BINARY
@@ -108,7 +108,7 @@ def seed_offer(
     versioned: VersionedRules, url: str, *, mode: int = 0, **options: Any
 ) -> Offer | Reason:
     """The offer for a URL that a user gave, which may be a sitemap or a feed."""
-    if looks_like_sitemap(url):
+    if looks_like_sitemap(url := versioned.rules.page_url(url)):
         kind, rule = (Kind.SITEMAP, screen_sitemap(versioned.rules, url, versioned.rules.default))
     else:
         kind, rule = Kind.PAGE, screen(versioned.rules, url, 0)

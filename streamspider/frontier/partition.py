@@ -9,7 +9,7 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 from streamspider.frontier.batch import Batch, Claimed, Finished, Refetch
 from streamspider.frontier.connection import Connection
-from streamspider.frontier.entries import FINGERPRINT_SIZE, Answer, Claim, Entry, Slot
+from streamspider.frontier.entries import FINGERPRINT_SIZE, Answer, BrowserRoom, Claim, Entry, Slot
 from streamspider.frontier.records import Record
 from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
@@ -71,6 +71,7 @@ class Partition:
             limits=versioned.limits(),
         ):
             await self.wake("ready")
+            await self.wake("unrendered")
 
     async def wake(self, which: str) -> None:
         cursor = await self.run("wake", set=which, cursor="0")
@@ -105,6 +106,7 @@ class Partition:
         slots: Sequence[Slot] = (),
         freed: Sequence[int] = (),
         tickets: Sequence[bytes] = (),
+        browser: BrowserRoom = BrowserRoom(),  # noqa: B008
     ) -> Claimed:
         """With `announce`, other workers are told of URLs that this one leaves."""
         reply = await self._run_under(
@@ -120,6 +122,7 @@ class Partition:
             slots=slots,
             freed=freed,
             tickets=tickets,
+            browser=browser,
         )
         claims = [
             Claim(token, origin.decode(), domain.decode(), *rest)
@@ -129,7 +132,9 @@ class Partition:
         wait, version = reply[b"wait"] / 1000, reply[b"version"]
         lent, to_carry = [Slot(*slot) for slot in reply[b"slots"]], reply[b"tickets"]
         leases, more = reply[b"leases"], reply[b"more"]
-        return Claimed(claims, refetches, leases, more, wait, version, lent, to_carry)
+        return Claimed(
+            claims, refetches, leases, more, wait, version, lent, to_carry, reply[b"unrendered"]
+        )
 
     async def permit(self, versioned: VersionedRules, **arguments: Any) -> dict[bytes, Any]:
         return await self._run_under(

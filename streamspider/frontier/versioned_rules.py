@@ -61,9 +61,11 @@ class VersionedRules:
         return rule if rule and not rule.deny else self.rules.default
 
     def switches(self) -> int:
-        """Changes with the keys by which the crawler skips what its patterns allow."""
-        policy, purpose = self.rules.default.policy, self.rules.purpose or ""
-        return crc32(f"{[getattr(policy, key) for key in _SWITCHES]}{purpose}".encode())
+        """Changes with the keys by which the crawler skips or misses what its patterns allow."""
+        rules, policy = self.rules, self.rules.default.policy
+        more = [rules.purpose or "", *(login.url for login in rules.logins)]
+        more += (f"{r.key} {r.policy.render}" for r in self._by_number.values() if r.policy.render)
+        return crc32(f"{[getattr(policy, key) for key in _SWITCHES]}{''.join(more)}".encode())
 
     def limits(self) -> list[tuple[int, dict[str, Any]]]:
         """What the scripts need to know of each rule."""
@@ -72,4 +74,5 @@ class VersionedRules:
 
 def _limits(policy: Policy) -> dict[str, Any]:
     limits = stored_limits({key: getattr(policy, key) for key in _DURATIONS + _NUMBERS})
-    return limits | {"per_host": policy.per == "host", "proxied": bool(policy.proxies)}
+    rendering = {"render": policy.render} if policy.render else {}
+    return limits | {"per_host": policy.per == "host", "proxied": bool(policy.proxies)} | rendering

@@ -126,7 +126,7 @@ class Outputs:
             time=fetched if isinstance(fetched, int) else None,
             event=message.get("event"),
             reply=reply,
-            size=len(line) + (len(reply.body) if reply else 0),
+            size=len(line) + (len(reply.body) + len(reply.rendered) if reply else 0),
             done=done,
             kinds=kinds,
             outputs_left=len(kinds) or 1,

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote_to_bytes
 from ada_url import idna
 from xxhash import xxh3_128_hexdigest
 
-from streamspider.web.urls import canonical, resolve, split
+from streamspider.web.urls import canonical, resolve_route, split
 
 SUFFIX = ".md"
 _INDEX = "index"
@@ -40,9 +40,12 @@ def page_path(url: str, identity: str) -> PurePosixPath:
 
     The query is left out, since the spellings of one URL may differ in any part of it.
     """
-    if not (resolved := resolve(url)):
+    if not (resolved := resolve_route(url)):
         raise ValueError("its `url` is not an http or https URL")
-    bare, key = canonical(resolved).partition("?")[0], page_key(identity)
+    page, _, route = resolved.partition("#")
+    bare, key = canonical(page).partition("?")[0], page_key(identity)
+    if route:  # its path is never plain, as its id is of another URL
+        bare = f"{bare.removesuffix('/')}/{route.partition('?')[0].lstrip('!/')}"
     origin, path = split(bare)
     *segments, last = path[1:].split("/")
     host, is_plain = _host_folder(origin)

@@ -29,8 +29,9 @@ _SAME_CONTENT = b"urn:streamspider:revisit:same-content"
 MESSAGE_URI = b"urn:streamspider:message:"
 # A field of a page's record, as JSON: what `replay` needs of its message, and cannot work out.
 IDENTITY_FIELD = b"StreamSpider-Identity"
-IDENTITY_KEYS = ("id", "event", "depth", "digest")
+IDENTITY_KEYS = ("id", "event", "depth", "digest", "rendered")
 _RESPONSE = b"application/http; msgtype=response"
+_RENDERED = b"text/html; charset=utf-8"
 _LINE_BREAKS = bytes.maketrans(b"\r\n\0", b"   ")
 _URL = re.compile(rb"(?:[^:/]+://(?:[^/?#]*@)?([^/?#]*))?([^#]*)")
 
@@ -48,18 +49,21 @@ def file_record(name: str, crawl: str) -> bytes:
 
 
 def records(page: Delivery) -> Iterator[bytes]:
-    """A response and its request, and the message as metadata where they do not say it all."""
+    """A response, its request, its rendering, and the message where they do not say it all."""
     url = quote(page.url, safe="!#$%&'()*+,/:;=?@[]\\^`{|}").encode()
     date, reply, related = (b"WARC-Date", _date(page.time)), page.reply, []
     if reply and page.event == "withdrawn" and reply.status < 300:
         reply = None  # it is the very page that is not to be kept
     if reply:
-        fields, capture_id = [date, (b"WARC-Target-URI", url)], _new_id()
+        fields, capture_id = [date, (b"WARC-Target-URI", url.partition(b"#")[0])], _new_id()
         yield _capture(capture_id, [*fields, _identity(page)], reply, page.event == "unchanged")
         related = [(b"WARC-Concurrent-To", capture_id)]
         content_type = b"application/http; msgtype=request"
         head = _request_head(url, reply)
         yield _record(b"request", _new_id(), fields + related, content_type, head)
+        if reply.rendered and page.event in ("new", "changed"):
+            about = [(b"WARC-Target-URI", url), (b"WARC-Refers-To", capture_id), _identity(page)]
+            yield _record(b"conversion", _new_id(), [date, *about], _RENDERED, reply.rendered)
     if reply is None or page.event in _EVENTS_WITHOUT_PAGE:
         fields = [date, (b"WARC-Target-URI", MESSAGE_URI + url), *related]
         yield _record(b"metadata", _new_id(), fields, b"application/json", page.line)

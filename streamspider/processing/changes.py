@@ -43,6 +43,12 @@ def may_be_a_ban(old: Record, new: Record, is_noindex: bool) -> bool:
     return new.size < _size(_SHORT) <= old.size and old.size - new.size >= _size(_SHRINKAGE - 1)
 
 
+def has_shrunk(lease: Lease, document: Document) -> bool:
+    """Whether the page has clearly less text than at its last fetch."""
+    size = _size(len(document.text))
+    return size < lease.record.size and not is_alike(size, lease.record.size)
+
+
 def compare(
     lease: Lease, fetched: Fetched, document: Document, new: Record, extraction: Comparison
 ) -> tuple[Record, bool | None]:

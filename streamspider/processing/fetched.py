@@ -9,10 +9,11 @@ from io import FileIO
 from tempfile import TemporaryFile
 
 from streamspider.frontier.entries import Health
-from streamspider.web.http import Headers, header
+from streamspider.processing.jars import Jar
+from streamspider.web.http import REDIRECTS, Headers, header
 from streamspider.web.media import is_html
-from streamspider.web.stand_ins import is_challenge
-from streamspider.web.urls import escape_non_ascii
+from streamspider.web.stand_ins import StandIn, is_challenge, stand_in_target
+from streamspider.web.urls import escape_non_ascii, resolve_location
 
 _NO_CONTENT = (204, 205)
 _RANGE_FROM_START = re.compile(r"bytes[ =]0-([0-9]{1,18})/([0-9]{1,18})", re.IGNORECASE)
@@ -29,6 +30,10 @@ class Fetched:
     health: int = Health.GOOD  # what the frontier has been told of the site
     proxy: str | None = None
     on_body: Callable[[bytes], None] = lambda body: None  # gives it to whoever else holds the body
+    on_rendering: Callable[[bytes], None] = lambda html: None  # and this, what is published of it
+    is_rendered: bool = False
+    agent: str = ""  # that it was asked for with, if it may be rendered
+    jar: Jar | None = None  # if its cookies are kept
 
     @contextmanager
     def spooled(self) -> Iterator[None]:
@@ -70,6 +75,12 @@ class Fetched:
     @property
     def is_challenge(self) -> bool:
         return is_challenge(self.status, self.headers)
+
+    def leads_to_login(self, url: str) -> bool:
+        """Whether it redirects a request for `url` to what looks like a login form."""
+        locations = self.headers.get(b"Location") if self.status in REDIRECTS else None
+        target = locations and resolve_location(locations[-1], url)
+        return bool(target and stand_in_target(url, target) is StandIn.LOGIN)
 
     @property
     def is_partial(self) -> bool:

@@ -31,7 +31,9 @@ class LinkCache:
             self._old, self._young = self._young, {}
         self._young[key] = until
 
-    def unsettled(self, document: Document, now: float, salt: int = 0) -> list[tuple[int, str]]:
+    def unsettled(
+        self, document: Document, now: float, salt: int = 0, has_routes: bool = False
+    ) -> list[tuple[int, str]]:
         """The key and the text of each of the page's links that is not settled.
 
         Links with one key lead to one URL. A plain link's key is found by joining strings, so most
@@ -47,6 +49,10 @@ class LinkCache:
                 continue
             text, first = href, href[:1]
             if "#" in href:
+                if has_routes and ("#/" in href or "#!" in href):
+                    if self.settled_until(key := salt ^ hash((document.base, href))) <= now:
+                        found[key] = href
+                    continue
                 text = href[: href.index("#") + 1]
             if not text.isascii():
                 text = f"{text}#{document.charset}"

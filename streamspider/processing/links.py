@@ -19,7 +19,7 @@ from streamspider.rules import Rule
 from streamspider.web.html.document import Document
 from streamspider.web.traps.ledger import Doubt, Ledger, Referrer, account_id, doubt_of, lineage
 from streamspider.web.traps.novelty import Novelty
-from streamspider.web.urls import host_of, is_named, possible_sessions, resolve
+from streamspider.web.urls import host_of, is_named, possible_sessions, resolve, resolve_route
 
 _MOST_NOTED = 200  # links of one nofollow page that `why` is told of
 _SESSION_SAMPLE = 256  # one in so many links with a proven session id is put to the test again
@@ -57,7 +57,11 @@ class Links:
     def __init__(self, versioned: VersionedRules, client: FrontierClient, novelty: Novelty) -> None:
         self._versioned, self._client, self._novelty = versioned, client, novelty
         self._rules, self._cache = versioned.rules, LinkCache()
+        self.resolve = self._resolve_route if self._rules.renders else resolve
         self._asked: dict[int, asyncio.Future[None]] = {}  # by key, the links on their way to Redis
+
+    def _resolve_route(self, href: str, base: str | None, charset: str) -> str | None:
+        return (url := resolve_route(href, base, charset)) and self._rules.page_url(url)
 
     def screen(self, lease: Lease, url: str | None) -> Rule | Reason:
         """The rule for a link from the lease's page. One that has none is accounted for."""
@@ -72,7 +76,7 @@ class Links:
         salt = hash((lease.entry.depth,)) if self._rules.limits_depth else 0
         source = _Source(lease, document.base, document.charset, referrer, salt)
         by_answer: defaultdict[asyncio.Future[None] | None, list[_Link]] = defaultdict(list)
-        for link in self._cache.unsettled(document, monotonic(), salt):
+        for link in self._cache.unsettled(document, monotonic(), salt, self._rules.renders):
             by_answer[self._asked.get(link[0])].append(link)
         own = by_answer.pop(None, [])
         # Pages that come together share links, and Redis's answer for the first one settles those.
@@ -98,7 +102,7 @@ class Links:
         offers: dict[str, Offer] = {}
         keys: dict[bytes, list[int]] = {}
         for key, href in links:
-            url = resolve(href, source.base, source.charset)
+            url = self.resolve(href, source.base, source.charset)
             url_key = source.salt ^ hash(url)
             if url and (until := cache.settled_until(url_key)) > now:
                 cache.settle(key, until)
@@ -200,7 +204,7 @@ class Links:
     def refuse(self, lease: Lease, document: Document, hrefs: list[str], reason: Reason) -> None:
         self._client.skip(lease, None, reason, max(len(hrefs) - _MOST_NOTED, 0))
         for href in hrefs[:_MOST_NOTED]:
-            self._client.skip(lease, resolve(href, document.base, document.charset), reason)
+            self._client.skip(lease, self.resolve(href, document.base, document.charset), reason)
 
     def is_new(self, key: str) -> bool:
         return self._cache.settled_until(hash(key)) <= monotonic()

@@ -76,7 +76,7 @@ def finish_page(
         Reason.UNCHANGED if event == "unchanged" else plain,
         record._replace(standing=Standing.PUBLISHED),
         changed=changed,
-        learnt=after_reading(lease, fetched.headers, has_links),
+        learnt=after_reading(lease, fetched, has_links),
         **testimony(lease, record),
         **more,
     )

@@ -32,6 +32,16 @@ class Notices:
     def __init__(self) -> None:
         self._told: dict[str, set[str]] = {}
         self._period_ends = 0.0
+        self.has_met_shell = False
+
+    def shell(self, lease: Lease) -> None:
+        """Once in a worker's life."""
+        self.has_met_shell = True
+        logger.warning(
+            "%s looks like an empty shell that JavaScript fills. To read such pages in a browser, "
+            'set render = "auto" in the crawl file, or give -a render=auto.',
+            printable(lease.url[:_LONGEST_VALUE]),
+        )
 
     def unreachable(self, lease: Lease, health: int, error: str) -> None:
         origin = lease.claim.origin

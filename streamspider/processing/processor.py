@@ -1,10 +1,12 @@
 """Puts the handlers and readers together. This is where a new kind or media type is added."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from streamspider.frontier.entries import Kind
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.robots_cache import RobotsCache
+from streamspider.frontier.sessions import Sessions
 from streamspider.processing.appraisal import Appraisal
 from streamspider.processing.client import FrontierClient
 from streamspider.processing.following import Following
@@ -12,16 +14,32 @@ from streamspider.processing.handlers import kinds
 from streamspider.processing.handlers.base import Handler
 from streamspider.processing.handlers.robots import RobotsHandler
 from streamspider.processing.handlers.tdmrep import TdmRepHandler
+from streamspider.processing.jars import Jars
 from streamspider.processing.links import Links
+from streamspider.processing.logins.logins import Logins, Spawn
 from streamspider.processing.notices import Notices
 from streamspider.processing.readers.listings import ExpectedListingReader, ListingReader
 from streamspider.processing.readers.pages import PageReader
 from streamspider.processing.reading import Reading
+from streamspider.processing.rendering.renderer import Renderer
+from streamspider.processing.rendering.room import Room
+from streamspider.processing.rendering.stage import RenderStage
 from streamspider.processing.scoring import Scoring
+from streamspider.processing.side_requests import Fetcher
 from streamspider.processing.surveys import Surveys
 from streamspider.processing.unmatched import UnmatchedFields
 from streamspider.strategies import load_strategy
 from streamspider.web.traps.novelty import Novelty
+
+
+class Browsing(NamedTuple):
+    """What rendering and logging in take. Another project's spider does neither."""
+
+    fetcher: Fetcher
+    room: Room
+    sessions: Sessions
+    jars: Jars
+    spawn: Spawn
 
 
 @dataclass
@@ -35,10 +53,17 @@ class Processor:
     _notices: Notices
     _robots: RobotsCache
     _robots_handler: type[RobotsHandler] = RobotsHandler
+    _browsing: Browsing | None = None
 
     def __post_init__(self) -> None:
         self._strategy_for: object = None
         self.reading, self.unmatched = Reading(self._robots.token), UnmatchedFields(self._notices)
+        self.stage: RenderStage | None = None
+        self.logins: Logins | None = None
+        if self._browsing:
+            fetcher, room, sessions, jars, spawn = self._browsing
+            self.stage = RenderStage(room, Renderer(room, fetcher), self.reading, self._notices)
+            self.logins = Logins(sessions, jars, fetcher, self.stage, self._notices, spawn)
         self._tallied_for: object = None
         self.start_over()
 
@@ -50,6 +75,17 @@ class Processor:
         """Whether the lease's links could not be scored yet."""
         needs_examples = self.handler_for(lease).needs_examples
         return bool(needs_examples and self._scoring and self._scoring.awaits_examples)
+
+    def admit(self, lease: Lease) -> bool:
+        """False if the URL has been handed back, to wait for a login or a browser."""
+        return not (self.logins and self.stage) or (
+            self.logins.admit(lease) and self.stage.admit(lease)
+        )
+
+    async def close(self) -> None:
+        if self.stage:
+            await self.stage.renderer.close()
+        await self.reading.close()
 
     async def learn_examples(self, stored: int) -> None:
         """`stored` is how many example pages all workers have summarised."""
@@ -80,16 +116,17 @@ class Processor:
         following = Following(client, links, scoring, surveys, Appraisal(client, self._novelty))
         readers = (
             ListingReader(client, links, scoring, notices),
-            PageReader(client, following, reading, self.unmatched),
+            PageReader(
+                client, following, reading, self.unmatched, notices, self.stage, self.logins
+            ),
         )
         listings = ExpectedListingReader(client, links, scoring, notices, readers)
+        parts = client, notices, surveys, reading, self.logins
         self._handlers: dict[int, Handler] = {
-            Kind.PAGE: kinds.PageHandler(client, notices, surveys, readers, reading, listings),
-            Kind.SITEMAP: kinds.SitemapHandler(
-                client, notices, surveys, (listings, *readers), reading
-            ),
-            Kind.REQUEST: kinds.RequestHandler(client, notices, surveys, readers, reading),
-            Kind.EXAMPLE: kinds.ExampleHandler(client, notices, surveys, readers, reading, scoring),
+            Kind.PAGE: kinds.PageHandler(*parts, readers, listings),
+            Kind.SITEMAP: kinds.SitemapHandler(*parts, (listings, *readers)),
+            Kind.REQUEST: kinds.RequestHandler(*parts, readers),
+            Kind.EXAMPLE: kinds.ExampleHandler(*parts, readers, scoring),
             Kind.ROBOTS: self._robots_handler(client, notices, links, self._robots),
         }
         self._tdmrep = TdmRepHandler(client, notices)

@@ -115,7 +115,15 @@ class Reading:
             lease.rules.is_for_ai,
             fetched.disposition,
             needs_link_text=needs_link_text,
+            sought=_sought(lease),
         )
+
+
+def _sought(lease: Lease) -> list[str]:
+    """The selectors that tell whether a page is whole, and whether it is a logged-in one."""
+    policy, login = lease.rule.policy, lease.rules.login_for(lease.url)
+    awaited = [policy.wait_for] if policy.wait_for and policy.render == "auto" else []
+    return [*awaited, login.success] if login else awaited
 
 
 def _plain(policy: Policy) -> Policy:

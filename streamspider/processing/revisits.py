@@ -71,6 +71,7 @@ def in_vain(lease: Lease, counts: bool = True) -> Payload:
         read_at=old.read_at,
         unread=old.unread,
         listed=old.listed,
+        render=old.render and lease.record.is_page,
         misses=old.misses + (counts and lease.entry.kind == Kind.SITEMAP),
     )
 

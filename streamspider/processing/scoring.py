@@ -17,7 +17,6 @@ from streamspider.rules import Rule
 from streamspider.strategies import Link, Page, Scores, Strategy
 from streamspider.web.html.document import Document
 from streamspider.web.traps.ledger import Referrer
-from streamspider.web.urls import resolve
 
 logger = logging.getLogger(__name__)
 
@@ -73,6 +72,7 @@ class Scoring:
         else:
             anchors = [(href, "") for href in dict.fromkeys(document.hrefs)]
         found: list[tuple[str | None, str]] = []
+        resolve = self._links.resolve
         for start in range(0, len(anchors), MAX_OFFERS):
             part = anchors[start : start + MAX_OFFERS]
             found += [(resolve(href, document.base, document.charset), text) for href, text in part]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from streamspider.frontier.entries import NO_PAYLOAD, Flag, Payload
 from streamspider.frontier.lease import Lease
+from streamspider.processing.fetched import Fetched
 from streamspider.processing.opt_outs import site_opts_out
 from streamspider.processing.revisits import in_vain
 from streamspider.web.http import Headers
@@ -19,9 +20,14 @@ def validators_of(headers: Headers) -> Sequence[bytes]:
     return values if any(values) else ()
 
 
-def after_reading(lease: Lease, headers: Headers, has_links: bool) -> Payload:
-    """What the next visit should know of one that read the body."""
-    if lease.rules.mode != "continuous" or not (validators := validators_of(headers)):
+def after_reading(lease: Lease, fetched: Fetched, has_links: bool) -> Payload:
+    """What the next visit should know of one that read the body.
+
+    A rendered page gets no validators: its content changes while its shell stays the same.
+    """
+    if fetched.is_rendered:
+        return Payload(render=lease.rule.policy.render == "auto")
+    if lease.rules.mode != "continuous" or not (validators := validators_of(fetched.headers)):
         return NO_PAYLOAD
     return Payload(validators=validators, read_at=lease.claim.time, unread=0 if has_links else -1)
 

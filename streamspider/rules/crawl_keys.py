@@ -18,6 +18,7 @@ from streamspider.rules.values import (
     one_of,
     parse_text,
 )
+from streamspider.web.urls import without_route
 
 OUTPUTS = ("rabbitmq", "jsonl", "jsonl.gz", "warc", "csv", "markdown")
 MIRRORS = frozenset({"markdown"})
@@ -78,6 +79,6 @@ CRAWL_PARSERS: dict[str, Parser] = {
 }
 FOCUS_PARSERS: dict[str, Parser] = {
     "keywords": list_of(parse_text),
-    "examples": list_of(parse_seed, SEED_SEPARATOR),
+    "examples": list_of(lambda text: without_route(parse_seed(text)), SEED_SEPARATOR),
     "threshold": number_in(0, 1),
 }

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from streamspider.rules.env import Env
@@ -36,7 +37,12 @@ def _shown(policy: Policy, key: str) -> Any:
 
 
 def _crawl_keys(rules: Rules) -> dict[str, Any]:
-    return crawl_values(rules) | {"lease": format_duration(rules.lease)}
+    logins = [
+        asdict(login)
+        | {"form": {k: str(v) if isinstance(v, Env) else "***" for k, v in login.form.items()}}
+        for login in rules.logins
+    ]
+    return crawl_values(rules) | {"lease": format_duration(rules.lease), "logins": logins}
 
 
 def describe_rules(rules: Rules) -> dict[str, Any]:
@@ -81,7 +87,9 @@ def _change(key: str, before: Any, after: Any) -> str:
 def _changes(old: Rules, new: Rules) -> Iterator[str]:
     before = _crawl_keys(old)
     for key, value in _crawl_keys(new).items():
-        if key != "seed_count" and value != before[key]:
+        if key != "seed_count" and (
+            value != before[key] or (key == "logins" and old.logins != new.logins)
+        ):
             yield _change(key, before[key], value)
     if old.seeds_digest != new.seeds_digest:
         yield _change("seeds", old.seed_count, new.seed_count)

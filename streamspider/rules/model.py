@@ -4,14 +4,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from itertools import takewhile
 from operator import attrgetter
 from typing import Any
 
 from streamspider.rules.crawl_keys import MIRRORED_EVENTS, MIRRORS, safe_name
 from streamspider.rules.error_text import printable
+from streamspider.rules.logins import Login
 from streamspider.rules.patterns.matcher import Matcher, compile_patterns
 from streamspider.rules.policy import Policy, derive, parse_policy_keys
 from streamspider.rules.seed_hosts import HostSet, any_port_hashes, hashes_of, site_hash
+from streamspider.web.domains import registered_domain
+from streamspider.web.urls import host_of, without_route
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +70,7 @@ class Rules:
     outputs: tuple[str, ...] | None = None
     default: Rule = field(default_factory=lambda: default_rule(Policy()))
     patterns: tuple[Rule, ...] = ()
+    logins: tuple[Login, ...] = ()
     seed_count: int = 0
     seeds_digest: str = ""
     seed_hosts: HostSet = field(default_factory=HostSet, repr=False)
@@ -108,6 +113,21 @@ class Rules:
         return any(policy.max_depth >= 0 for policy in self._policies)
 
     @cached_property
+    def renders(self) -> bool:
+        return any(policy.render for policy in self._policies)
+
+    @cached_property
+    def keeps_cookies(self) -> bool:
+        return bool(self.logins) or any(policy.cookies for policy in self._policies)
+
+    @cached_property
+    def _logins_by_domain(self) -> dict[str, list[Login]]:
+        found: dict[str, list[Login]] = {}
+        for login in self.logins:
+            found.setdefault(login.domain, []).append(login)
+        return found
+
+    @cached_property
     def shortest_expire(self) -> float:
         return min(policy.expire for policy in self._policies)
 
@@ -118,6 +138,19 @@ class Rules:
         if self.whitelists_seed_hosts and self.is_seed_host(url):
             return self.default
         return None
+
+    def page_url(self, url: str) -> str:
+        """A URL keeps its `#/` or `#!` route only where that is rendered, or denied."""
+        if "#" not in url:
+            return url
+        rule = self.match(url) if self.renders else None
+        return url if rule and (rule.deny or rule.policy.render) else without_route(url)
+
+    def login_for(self, url: str) -> Login | None:
+        """Of several for the URL's domain, the one whose own URL begins most like it."""
+        if not (self.logins and (found := self._logins_by_domain.get(_domain_of(url)))):
+            return None
+        return max(found, key=lambda login: _likeness(login.url, url))
 
     def _has_host(self, value: int) -> bool:
         return self.unrestricted or value in self.seed_hosts or value in self.added_hosts
@@ -161,8 +194,18 @@ class Rules:
         )
 
     def _admission(self) -> tuple[bool, list[object]]:
-        keys = attrgetter("priority", "max_depth", "actions", "traps", "types")
+        keys = attrgetter("priority", "max_depth", "actions", "traps", "types", "render")
         return self.unrestricted, [
             rule.key if rule.deny else (rule.key, keys(rule.policy))
             for rule in (self.default, *self.patterns)
         ]
+
+
+def _domain_of(url: str) -> str:
+    return registered_domain(host_of(url))
+
+
+def _likeness(one: str, other: str) -> int:
+    """For how many parts they agree: the host, and then the folders."""
+    pairs = zip(one.split("/")[2:], other.split("/")[2:], strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from streamspider.errors import InputError
 from streamspider.rules.env import Env, as_env, list_with_env
@@ -78,6 +78,13 @@ class Policy:
     follow: tuple[str, ...] = ()
     extract_timeout: float = 60.0
     extract_memory: int = 1_000_000_000
+    render: bool | Literal["auto"] = False
+    wait_for: str = ""
+    scrolls: int = 10
+    render_timeout: float = 30.0
+    render_requests: int = 200
+    render_size: int = 50_000_000
+    cookies: bool = False
     publish: bool = True
     poll: float = 300.0
     traps: bool = True
@@ -108,7 +115,7 @@ class Policy:
 
 DURATION_KEYS = frozenset(
     {"expire", "max_expire", "interval", "timeout", "backoff", "give_up", "poll"}
-    | {"delay", "max_delay", "extract_timeout"}
+    | {"delay", "max_delay", "extract_timeout", "render_timeout"}
 )
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t -~]{0,16384}")
@@ -180,6 +187,15 @@ def _parse_memory(value: Any) -> int:
     return size
 
 
+def _parse_render(value: Any) -> bool | str:
+    if str(value).strip().lower() == "auto":
+        return "auto"
+    try:
+        return parse_boolean(value)
+    except InputError:
+        raise InputError(f'expected true, false or "auto", not {quoted(value)}.') from None
+
+
 def parse_proxy_url(text: str) -> str:
     try:
         return parse_proxy(text).url
@@ -223,6 +239,13 @@ PARSERS: dict[str, Parser] = {
     "follow": parse_follow,
     "extract_timeout": duration_from(0.001),
     "extract_memory": _parse_memory,
+    "render": _parse_render,
+    "wait_for": parse_content,
+    "scrolls": integer_in(0, 1000),
+    "render_timeout": duration_from(1),
+    "render_requests": integer_in(0, 10_000),
+    "render_size": parse_size,
+    "cookies": parse_boolean,
     "publish": parse_boolean,
     "poll": duration_from(0.001),
     "traps": parse_boolean,

@@ -21,6 +21,8 @@ def check_environment(rules: Rules) -> None:
             if isinstance(value, Env):
                 read_header(value)
         read_proxies(policy.proxies)
+    for login in rules.logins:
+        login.values()
 
 
 def read_header(variable: Env) -> str:

@@ -6,7 +6,7 @@ import unicodedata
 from streamspider.errors import InputError
 from streamspider.rules.error_text import quoted
 from streamspider.rules.values import unquoted
-from streamspider.web.urls import MAX_URL_LENGTH, resolve
+from streamspider.web.urls import MAX_URL_LENGTH, resolve_route
 
 SEED_SEPARATOR = re.compile(r"[,，、；]?\s+|[,，、；](?=https?://)", re.IGNORECASE)
 HAS_SCHEME = re.compile(r"https?://", re.IGNORECASE)
@@ -85,7 +85,7 @@ def parse_seed(text: str) -> str:
             raise InputError(f"{quoted(written)} is more than one URL. List them one by one.")
         if _TWO_SCHEMES.match(text):
             raise InputError(f"{quoted(written)} has its scheme twice.")
-    url = resolve(text)
+    url = resolve_route(text)
     if len(url or text) > MAX_URL_LENGTH:
         raise InputError(f"{quoted(written)} is longer than {MAX_URL_LENGTH} characters, encoded.")
     if url is None or not _REAL_HOST.match(url):

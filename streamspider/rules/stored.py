@@ -11,6 +11,7 @@ import orjson
 
 from streamspider.errors import InputError
 from streamspider.rules.env import Env
+from streamspider.rules.logins import Login
 from streamspider.rules.model import Focus, Rules, default_rule, pattern_rule
 from streamspider.rules.policy import PARSERS, Policy, differences
 from streamspider.rules.seed_hosts import HostSet
@@ -35,6 +36,7 @@ def crawl_values(rules: Rules) -> dict[str, Any]:
         "allow_networks": sorted(map(str, rules.allow_networks)),
         "outputs": None if rules.outputs is None else list(rules.outputs),
         "focus": orjson.loads(orjson.dumps(rules.focus)),
+        "logins": [asdict(login) for login in rules.logins],
         "seed_count": rules.seed_count,
         "unrestricted": rules.unrestricted,
     }
@@ -66,7 +68,7 @@ def _text_or_env(value: str | Mapping[str, str]) -> str | Env:
 
 
 def dump_rules(rules: Rules) -> bytes:
-    """JSON that `load_rules` reads. Proxies and headers are as they were written."""
+    """JSON that `load_rules` reads. Proxies, headers and logins are as they were written."""
     patterns = [
         {"deny" if rule.deny else "match": rule.pattern} | _to_json(rule.own_keys)
         for rule in rules.patterns
@@ -115,6 +117,7 @@ def _build(values: dict[str, Any]) -> Rules:
             )
             for each in values.get("patterns", ())
         ),
+        logins=tuple(map(Login.from_json, values.get("logins", ()))),
         seed_hosts=HostSet.loads(values.get("seed_hosts", "")),
         added_hosts=HostSet.loads(values.get("added_hosts", "")),
     )

@@ -71,6 +71,10 @@ class Adapter(Protocol):
         """The error for a request that robots.txt forbids."""
         return Refused(Reason.ROBOTS)
 
+    def known_response(self, context: RequestContext) -> Response | None:
+        """For a URL with a route, the page that its other routes have brought."""
+        return None
+
     def prepare(self, context: RequestContext) -> None:
         """Make the request ready for the download handler."""
 

@@ -11,6 +11,8 @@ from scrapy.crawler import Crawler
 from streamspider.frontier.entries import Entry
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.permit import Permit
+from streamspider.processing.jars import Jar
+from streamspider.processing.side_requests import SideRequest
 from streamspider.rules import Rule, Rules
 from streamspider.rules.env import Env
 from streamspider.web.http import Reply
@@ -43,6 +45,8 @@ class RequestContext:
     lease: Lease | None = None
     permit: Permit | None = None
     reply: Reply | None = None
+    side: SideRequest | None = None  # if it is a browser's or a login's
+    jar: Jar | None = None  # the shared cookies that it was sent with
     ended = 0  # when its download did, in epoch milliseconds
     proxy: str | None = None  # the one that we chose
     proxy_failed = False

@@ -15,12 +15,14 @@ from twisted.internet.defer import Deferred
 from streamspider.frontier.entries import Entry
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.permit import Abandoned
+from streamspider.processing.side_requests import SideRequest
 from streamspider.scrapy_glue.adapter import Adapter
 from streamspider.scrapy_glue.cancellation import as_error
 from streamspider.scrapy_glue.context import Contexts, RequestContext, worker_opened
 from streamspider.scrapy_glue.credentials import Sign, credentials_on
 from streamspider.scrapy_glue.proxy_errors import explain_proxy_error
 from streamspider.scrapy_glue.proxy_settings import ChosenProxy
+from streamspider.scrapy_glue.shared_cookies import SharedCookies
 from streamspider.web.proxy_url import parse_proxy
 
 
@@ -34,10 +36,15 @@ class Downloader(downloader.Downloader):
         crawler.signals.connect(self.worker_opened, worker_opened)
 
     def worker_opened(
-        self, contexts: Contexts, adapter: Adapter, frontier: Frontier, sign: Sign | None
+        self,
+        contexts: Contexts,
+        adapter: Adapter,
+        frontier: Frontier,
+        sign: Sign | None,
+        cookies: SharedCookies | None = None,
     ) -> None:
         self._contexts, self._adapter, self._frontier = contexts, adapter, frontier
-        self._sign = sign
+        self._sign, self._cookies = sign, cookies
 
     def close(self) -> None:
         """The counts of `DownloaderStats`, which costs too much to run on each request."""
@@ -77,22 +84,28 @@ class Downloader(downloader.Downloader):
                 context.permit.release()
 
     async def _download_unqueued(self, request: Request) -> Response | Request:
+        try:
+            return (await self.download_unqueued(request))[0]
+        except Abandoned as error:
+            raise self._adapter.dropped(error) from None
+
+    async def download_unqueued(
+        self, request: Request, side: SideRequest | None = None
+    ) -> tuple[Response | Request, RequestContext]:
         """It has no queue to go back to when its proxy fails, so it is sent again from here."""
         entry = Entry("", 0)
         while True:
             versioned = self._frontier.versioned_rules
             rule = versioned.rule_for(self._adapter.url_of(request) or request.url)
-            context = RequestContext(request, versioned.rules, rule, entry)
+            context = RequestContext(request, versioned.rules, side.rule if side else rule, entry)
+            context.side = side
             try:
                 result = await self.download(context)
                 if isinstance(result, Request) or not context.proxy_failed:
-                    return result
-            except Exception as error:
-                if context.proxy_failed:
-                    continue
-                if isinstance(error, Abandoned):
-                    raise self._adapter.dropped(error) from None
-                raise
+                    return result, context
+            except Exception:
+                if not context.proxy_failed:
+                    raise
 
     async def _send(self, request: Request) -> Response:
         context = self._contexts[request]
@@ -102,9 +115,13 @@ class Downloader(downloader.Downloader):
         assert permit, "PermitMiddleware must not be turned off"
         if context.proxy and not isinstance(request.meta.get("proxy"), ChosenProxy):
             context.proxy = None  # a middleware behind ours has chosen another
+        if "#" in context.url and (known := self._adapter.known_response(context)):
+            return known
+        if cookies := context.rules.keeps_cookies and self._cookies:
+            await cookies.before(context)
         self._adapter.prepare(context)
         send(signals.request_reached_downloader, request=request, spider=spider)
-        has_credentials = self._sign or context.secret_headers
+        has_credentials = self._sign or context.secret_headers or context.jar
         try:
             with permit, credentials_on(context, self._sign) if has_credentials else nullcontext():
                 permit.use()
@@ -117,6 +134,8 @@ class Downloader(downloader.Downloader):
                 explain_proxy_error(error, parse_proxy(context.proxy))
             raise
         else:
+            if cookies:
+                await cookies.after(context, response)
             self._statuses[response.status] += 1
             send(signals.response_downloaded, response=response, request=request, spider=spider)
             return response

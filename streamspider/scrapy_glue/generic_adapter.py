@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.asyncgen import as_async_generator
@@ -27,6 +27,8 @@ from streamspider.scrapy_glue.context import LeasedContext, RequestContext, curr
 from streamspider.scrapy_glue.internals import Engine
 from streamspider.scrapy_glue.proxy_settings import ChosenProxy, proxies_in
 from streamspider.scrapy_glue.results import process, reply_from
+from streamspider.scrapy_glue.shared_cookies import SharedCookies
+from streamspider.scrapy_glue.side_fetcher import SideFetcher
 from streamspider.scrapy_glue.start_urls import GenericStartUrls
 from streamspider.scrapy_glue.stored_requests import FRONTIER_META, request_offer, stored_request
 from streamspider.servers.deployment import Deployment
@@ -50,7 +52,9 @@ class GenericAdapter(Adapter):
         transport = Http1Transport(memory, deployment.dns_servers, max_idle=concurrency)
         agent = settings["ROBOTSTXT_USER_AGENT"] or ""
         plan = await asyncio.to_thread(spider.plan)
-        worker = await start(plan, Options(deployment, concurrency, agent, memory=memory))
+        fetcher = SideFetcher(engine.downloader)
+        options = Options(deployment, concurrency, agent, memory=memory, fetcher=fetcher)
+        worker = await start(plan, options)
         return cls(engine.crawler, worker, transport, proxies)
 
     def __init__(
@@ -60,7 +64,8 @@ class GenericAdapter(Adapter):
         self._crawler, self._spider, self._transport = crawler, crawler.spider, transport
         self._client, self._processor = worker.client, worker.processor
         self._publisher = worker.publisher
-        self._proxies, self._memory, self.parts = proxies, worker.memory, {"transport": transport}
+        self._proxies, self._memory = proxies, worker.memory
+        self.parts = {"transport": transport, "cookies": SharedCookies(worker.jars)}
         self.start_urls = [
             GenericStartUrls(crawler, worker, name, self._whole_offer)
             for name in {crawler.spider.name, worker.frontier.name}
@@ -94,6 +99,12 @@ class GenericAdapter(Adapter):
             return ()
         # No pattern names this URL (a seed's sitemap, say), so none has chosen to send it direct.
         return next((each.policy.proxies for each in rules.patterns if each.policy.proxies), ())
+
+    def known_response(self, context: RequestContext) -> Response | None:
+        stage = self._processor.stage
+        if not (stage and (shell := stage.renderer.shell_of(context.url, context.rule.policy))):
+            return None
+        return HtmlResponse(context.url, headers=shell.headers, body=shell.body)
 
     def is_copy(self, copy: Request, request: Request) -> bool:
         return copy.url == request.url and copy.callback == self._read

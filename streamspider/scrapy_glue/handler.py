@@ -57,6 +57,8 @@ class HttpHandler(Component, BaseDownloadHandler):
             handler = self._processor.handler_for(lease)
             fetch.max_size, fetch.truncate = handler.size_limit(lease), handler.truncates
             fetch.wants_body = partial(_wants_body, handler, lease, bool(fetch.proxy))
+        elif context.side:
+            fetch.wants_body = context.side.wants_body
         started = monotonic()
         reply = context.reply = await self._transport.fetch(fetch)
         request.meta["download_latency"] = monotonic() - started
@@ -66,7 +68,10 @@ class HttpHandler(Component, BaseDownloadHandler):
                 for name, value in reply.request_headers
             ]
         is_hollow = fetch.proxy and reply.skipped and reply.status < 300
-        return _response(request, reply, _NOT_DOWNLOADED if is_hollow else reply.body)
+        response = _response(request, reply, _NOT_DOWNLOADED if is_hollow else reply.body)
+        if context.jar and b"Set-Cookie" in reply.headers:
+            reply.headers[b"Set-Cookie"] = [b"(hidden)"]
+        return response
 
 
 def _wants_body(

@@ -228,9 +228,9 @@ def fill_item(item: Item, fields: dict[str, Any]) -> None:
     item._values.update(fields)
 
 
-def replace_body(response: Response, body: bytes) -> None:
-    """In place, since Scrapy holds the response for as long as its callback runs."""
-    response._body = body
+def replace_body(message: Request | Response, body: bytes) -> None:
+    """In place, since Scrapy holds a request or a response for as long as it is under way."""
+    message._body = body
 
 
 def forget_environment_proxy(request: Request) -> bool:

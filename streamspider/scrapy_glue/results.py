@@ -3,6 +3,7 @@
 import time
 from asyncio import CancelledError
 from collections.abc import Callable
+from functools import partial
 from http.client import responses
 
 from scrapy import exceptions
@@ -16,7 +17,7 @@ from streamspider.processing.fetched import Fetched
 from streamspider.processing.messages import Message
 from streamspider.processing.processor import Processor
 from streamspider.reasons import Reason
-from streamspider.scrapy_glue.context import LeasedContext
+from streamspider.scrapy_glue.context import LeasedContext, RequestContext
 from streamspider.scrapy_glue.internals import replace_body
 from streamspider.transports.base import Fault, FetchError
 from streamspider.web.http import Reply
@@ -82,10 +83,8 @@ async def process(
             if lease.refusal:
                 return await handler.reject(lease, lease.refusal)
             if isinstance(result, Response):
-                ended = context.ended or time.time_ns() // 1_000_000
-                fetched = Fetched(result.status, dict.copy(result.headers), result.body, ended)
-                fetched.health, fetched.proxy = health, context.proxy
-                fetched.on_body = _body_setter(result, context.reply)
+                fetched = fetched_from(context, result)
+                fetched.health, fetched.on_body = health, _body_setter(result, context.reply)
                 return await handler.read(lease, fetched)
             if isinstance(result, IgnoreRequest):
                 return await handler.reject(lease, getattr(result, "reason", Reason.IGNORED))
@@ -101,6 +100,18 @@ async def process(
         # A native parser's panic would get past Scrapy, and the request would never end.
         raise RuntimeError(f"parser failure: {panic!r}") from panic
     return None
+
+
+def fetched_from(context: RequestContext, response: Response) -> Fetched:
+    ended = context.ended or time.time_ns() // 1_000_000
+    fetched = Fetched(response.status, dict.copy(response.headers), response.body, ended)
+    fetched.proxy, fetched.jar = context.proxy, context.jar
+    if context.rules.renders:
+        if context.reply:
+            fetched.on_rendering = partial(setattr, context.reply, "rendered")
+        if "User-Agent" not in context.secret_headers:
+            fetched.agent = (context.request.headers.get("User-Agent") or b"").decode("latin-1")
+    return fetched
 
 
 def _body_setter(response: Response, reply: Reply | None) -> Callable[[bytes], None]:

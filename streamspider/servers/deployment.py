@@ -35,6 +35,8 @@ class Deployment:
     file_size: int = 256 * 2**20
     partitions: int | None = None
     dns_servers: tuple[str, ...] = ()
+    browser: str = ""
+    browser_pages: int = 8
 
     @classmethod
     def read(
@@ -75,6 +77,8 @@ class Deployment:
             pages_dir=folder("STREAMSPIDER_PAGES_DIR"),
             file_size=number("STREAMSPIDER_FILE_SIZE", 2**40) or 256 * 2**20,
             partitions=number("STREAMSPIDER_PARTITIONS", MAX_PARTITIONS),
+            browser=text("STREAMSPIDER_BROWSER"),
+            browser_pages=number("STREAMSPIDER_BROWSER_PAGES", 256) or 8,
             dns_servers=tuple(
                 servers.replace(",", " ").split() if isinstance(servers, str) else servers
             ),

@@ -143,6 +143,9 @@ def is_action(url: str) -> bool:
     """Whether following a resolved URL would log out, edit, delete, vote, buy or the like."""
     if not _may_act(url.encode()):
         return False
+    if "#" in url:
+        page, _, route = url.partition("#")
+        return is_action(page) or is_action(f"{split(page)[0]}/{route.lstrip('!/')}")
     path, _, query = split(url)[1].partition("?")
     pairs = (pair.partition("=") for pair in re.split("[&;]", query) if pair)
     params = {_name(unquote(name)): unquote(value) for name, _, value in pairs}

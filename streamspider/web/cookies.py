@@ -1,8 +1,8 @@
-"""Cookies by RFC 6265, for the length of one redirect chain.
+"""Cookies by RFC 6265, for one redirect chain or for a whole session.
 
 A jar is plain data, so that it can travel with a queued URL: a list, oldest first, of
-`[name, value, domain, host_only, path, secure, expires or None]`. Names and values are the
-header's bytes read as Latin-1.
+`[name, value, domain, host_only, path, secure, expires or None, http_only]`. Format 1 lacks the
+last. Names and values are the header's bytes read as Latin-1.
 """
 
 import re
@@ -12,7 +12,7 @@ from typing import Any
 
 from streamspider.web.dates import parse_date
 from streamspider.web.domains import is_public_suffix
-from streamspider.web.urls import host_of, split
+from streamspider.web.urls import host_of, split, without_route
 
 MAX_COOKIES = 50
 MAX_COOKIE_SIZE = 4096
@@ -25,7 +25,9 @@ _MAX_AGE = re.compile(r"-?[0-9]+").fullmatch
 _ADDRESS = re.compile(r"[0-9.]+|.*:.*").fullmatch
 
 
-def remember(jar: Sequence[list[Any]], url: str, set_cookies: Sequence[bytes]) -> Jar:
+def remember(
+    jar: Sequence[list[Any]], url: str, set_cookies: Sequence[bytes], size: int = MAX_JAR_SIZE
+) -> Jar:
     """A new jar with the Set-Cookie values that `url` sent. When full, it drops the oldest."""
     now = time.time()
     cookies = {_identity(cookie): cookie for cookie in jar}
@@ -33,7 +35,7 @@ def remember(jar: Sequence[list[Any]], url: str, set_cookies: Sequence[bytes]) -
         if cookie := _parse(line, url, now):
             cookies[_identity(cookie)] = cookie
     kept = [cookie for cookie in cookies.values() if _is_alive(cookie, now)][-MAX_COOKIES:]
-    while sum(len(name + value + path) for name, value, _, _, path, _, _ in kept) > MAX_JAR_SIZE:
+    while sum(len(name + value + path) for name, value, _, _, path, *_ in kept) > size:
         del kept[0]
     return kept
 
@@ -45,7 +47,7 @@ def header(jar: Sequence[list[Any]], url: str) -> str:
     now, host, path = time.time(), host_of(url), _path_of(url)
     pairs = []
     for cookie in sorted(jar, key=lambda cookie: -len(cookie[4])):
-        name, value, domain, host_only, prefix, secure, _ = cookie
+        name, value, domain, host_only, prefix, secure, *_ = cookie
         if (
             (host == domain if host_only else _is_within(host, domain))
             and (path == prefix or path.startswith(prefix.removesuffix("/") + "/"))
@@ -53,6 +55,24 @@ def header(jar: Sequence[list[Any]], url: str) -> str:
             and _is_alive(cookie, now)
         ):
             pairs.append(f"{name}={value}")
+    return "; ".join(pairs)
+
+
+def for_browser(cookie: list[Any]) -> dict[str, object]:
+    """As the DevTools protocol takes it."""
+    name, value, domain, host_only, path, secure, _, *http_only = cookie
+    fields = {"name": name, "value": value, "path": path, "secure": secure}
+    fields["domain"] = domain if host_only else f".{domain}"
+    return fields | {"httpOnly": any(http_only)}
+
+
+def merged(*headers: str) -> str:
+    """One Cookie header of several. Of those that have a name, the first has its say."""
+    pairs: list[str] = []
+    for text in headers:
+        taken = {pair.partition("=")[0] for pair in pairs}
+        found = filter(None, map(str.strip, text.split(";")))
+        pairs += [pair for pair in found if pair.partition("=")[0] not in taken]
     return "; ".join(pairs)
 
 
@@ -65,6 +85,7 @@ def _parse(line: bytes, url: str, now: float) -> list[Any] | None:
         return None
     host = host_of(url)
     domain, path, secure, expires, max_age = "", "", False, None, None
+    http_only = False
     for attribute in attributes:
         key, _, setting = (part.strip(" \t") for part in attribute.partition("="))
         key = key.lower()
@@ -74,6 +95,8 @@ def _parse(line: bytes, url: str, now: float) -> list[Any] | None:
             path = setting
         elif key == "secure":
             secure = True
+        elif key == "httponly":
+            http_only = True
         elif key == "max-age" and _MAX_AGE(setting):
             max_age = now + float(setting)
         elif key == "expires" and (date := parse_date(setting)) is not None:
@@ -87,7 +110,7 @@ def _parse(line: bytes, url: str, now: float) -> list[Any] | None:
     if not path.startswith("/"):
         path = _path_of(url).rpartition("/")[0] or "/"
     expiry = expires if max_age is None else max_age
-    return [name, value, domain or host, not domain, path, secure, expiry]
+    return [name, value, domain or host, not domain, path, secure, expiry, http_only]
 
 
 def _identity(cookie: list[Any]) -> tuple[str, str, str]:
@@ -103,4 +126,4 @@ def _is_within(host: str, domain: str) -> bool:
 
 
 def _path_of(url: str) -> str:
-    return split(url)[1].partition("?")[0]
+    return split(without_route(url))[1].partition("?")[0]

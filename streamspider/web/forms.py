@@ -6,21 +6,26 @@ from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote
 
 import xxhash
-from frostwork.encoding import resolve_label
 from selectolax.lexbor import LexborNode
 
 from streamspider.web.charsets import form_encode
+from streamspider.web.form_controls import (
+    MAX_OPTIONS,
+    attribute,
+    charset_of,
+    forms_in,
+    kind_of,
+    options_of,
+)
 from streamspider.web.html.document import parse_tree
 from streamspider.web.traps.shapes import without_tokens
 from streamspider.web.urls import resolve, split
 
 MAX_FORMS = 10
 MAX_FIELDS = 30
-MAX_OPTIONS = 200
 MAX_VALUE_LENGTH = 500
 
 _FORM_TAG = re.compile(r"<[fF][oO][rR][mM][\s>/]")
-_CONTROLS = "input, select, textarea, button"
 _UNSAFE_TYPES = {"password", "file", "email", "tel"}
 # What a form does, as its address, its names and its buttons tell it.
 _UNSAFE_PURPOSE = re.compile(
@@ -88,31 +93,14 @@ def find_forms(html: str, base: str, charset: str) -> list[Form]:
     """A page's GET search forms. One that might do anything but search is left out."""
     if not _FORM_TAG.search(html):
         return []
-    tree = parse_tree(html)
-    outside = tree.css(":is(input, select, textarea, button)[form]")[: MAX_FIELDS * MAX_FORMS]
     forms: dict[str, Form] = {}
-    for node in tree.css("form")[: MAX_FORMS * 10]:
-        controls = [each for each in node.css(_CONTROLS) if "form" not in each.attributes]
-        controls += [each for each in outside if node.id and _get(each, "form") == node.id]
-        # A form in a table is closed at once by the parser, though it owns the table's fields.
-        if not controls and node.parent and node.parent.tag in ("table", "tbody", "tr"):
-            controls = node.parent.css(_CONTROLS)
-        action = resolve(_get(node, "action") or base, base, charset)
+    for node, controls in forms_in(parse_tree(html)):
+        action = resolve(attribute(node, "action") or base, base, charset)
         if action and _only_searches(node, controls, action):
-            form = _read(node, controls, action.partition("?")[0], _charset(node, charset))
+            form = _read(node, controls, action.partition("?")[0], charset_of(node, charset))
             if (form.boxes or form.menus) and len(form.names) <= MAX_FIELDS:
                 forms.setdefault(form.key, form)
     return list(forms.values())[:MAX_FORMS]
-
-
-def _get(node: LexborNode, attribute: str) -> str:
-    return node.attributes.get(attribute) or ""
-
-
-def _kind(control: LexborNode) -> str:
-    if control.tag in ("select", "textarea"):
-        return control.tag
-    return _get(control, "type").lower() or ("submit" if control.tag == "button" else "text")
 
 
 def _says(pattern: re.Pattern[str], phrases: list[str]) -> bool:
@@ -123,47 +111,34 @@ def _says(pattern: re.Pattern[str], phrases: list[str]) -> bool:
 
 
 def _only_searches(form: LexborNode, controls: list[LexborNode], action: str) -> bool:
-    if _get(form, "method").strip().lower() in ("post", "dialog", "put", "patch", "delete"):
+    if attribute(form, "method").strip().lower() in ("post", "dialog", "put", "patch", "delete"):
         return False
-    if "multipart" in _get(form, "enctype").lower():
+    if "multipart" in attribute(form, "enctype").lower():
         return False
     path, _, query = action.split("/", 3)[-1].partition("?")
     purpose = [unquote(path), *(value for _, value in parse_qsl(query))]
-    purpose += [_get(form, name) for name in ("id", "name", "class", "aria-label")]
+    purpose += [attribute(form, name) for name in ("id", "name", "class", "aria-label")]
     fields = [label.text() for label in form.css("label, legend") if not label.css_first("select")]
     for control in controls:
-        kind, name = _kind(control), _get(control, "name")
+        kind, name = kind_of(control), attribute(control, "name")
         if kind in _UNSAFE_TYPES or kind == "textarea":
             return False
-        if _get(control, "formmethod").lower() == "post":
+        if attribute(control, "formmethod").lower() == "post":
             return False
         if kind in ("submit", "image", "button"):
-            labels = [control.text(), _get(control, "value"), _get(control, "alt")]
+            labels = [control.text(), attribute(control, "value"), attribute(control, "alt")]
             if _says(_UNSAFE_BUTTON, labels):
                 return False
             purpose += [name, *labels]
         elif kind == "hidden":
-            purpose += [name, _get(control, "value")]
+            purpose += [name, attribute(control, "value")]
         elif kind in ("select", "radio") and name.lower() in ("action", "act", "do", "op", "cmd"):
-            purpose += [_get(each, "value") or each.text() for each in control.css("option, input")]
+            purpose += [
+                attribute(each, "value") or each.text() for each in control.css("option, input")
+            ]
         elif kind not in ("radio", "checkbox"):
-            fields += [name, _get(control, "placeholder"), _get(control, "autocomplete")]
+            fields += [name, attribute(control, "placeholder"), attribute(control, "autocomplete")]
     return not _says(_UNSAFE_PURPOSE, purpose) and not _says(_UNSAFE_FIELD, fields)
-
-
-def _charset(form: LexborNode, page_charset: str) -> str:
-    for label in _get(form, "accept-charset").replace(",", " ").split():
-        if charset := resolve_label(label):
-            return charset.lower()
-    return page_charset
-
-
-def _options(select: LexborNode) -> list[str]:
-    return [
-        _get(option, "value") if "value" in option.attributes else " ".join(option.text().split())
-        for option in select.css("option")[:MAX_OPTIONS]
-        if "disabled" not in option.attributes
-    ]
 
 
 def _read(form: LexborNode, controls: list[LexborNode], action: str, charset: str) -> Form:
@@ -173,7 +148,11 @@ def _read(form: LexborNode, controls: list[LexborNode], action: str, charset: st
     fixed: list[tuple[str, str]] = []
     pressed = False
     for control in controls[: MAX_FIELDS * MAX_OPTIONS]:
-        kind, name, value = _kind(control), _get(control, "name"), _get(control, "value")
+        kind, name, value = (
+            kind_of(control),
+            attribute(control, "name"),
+            attribute(control, "value"),
+        )
         # Only the first submit button is pressed, and only a pressed button is sent.
         if kind == "submit" and pressed:
             continue
@@ -184,7 +163,7 @@ def _read(form: LexborNode, controls: list[LexborNode], action: str, charset: st
         if kind in ("text", "search") and "readonly" not in control.attributes:
             boxes.append(name)
         elif kind in ("select", "radio"):
-            menus.setdefault(name, []).extend(_options(control) if kind == "select" else [value])
+            menus.setdefault(name, []).extend(options_of(control) if kind == "select" else [value])
         elif kind != "checkbox":
             fixed.append((name, value))
         elif "checked" in control.attributes:
@@ -207,5 +186,5 @@ def _read(form: LexborNode, controls: list[LexborNode], action: str, charset: st
         tuple(boxes),
         tuple(narrowing),
         tuple(fixed[:MAX_FIELDS]),
-        has_action=_get(form, "action").strip()[:1] not in ("", "#", "?"),
+        has_action=attribute(form, "action").strip()[:1] not in ("", "#", "?"),
     )

@@ -7,6 +7,7 @@ from http.client import responses
 from streamspider.web.dates import parse_date
 
 MAX_RETRY_AFTER = 3600
+MAX_REDIRECTS = 10
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 Headers = dict[bytes, list[bytes]]
@@ -29,6 +30,8 @@ class Reply:
     """Such as "HTTP/1.1"."""
     request_headers: list[tuple[bytes, bytes]]
     """As sent, without Proxy-Authorization."""
+    rendered: bytes = b""
+    """What a browser made of the body, in UTF-8, if that is what is published."""
 
 
 def header(headers: Headers, name: bytes) -> str:

@@ -74,6 +74,28 @@ def resolve(href: str, base: str | None = None, charset: str = "utf-8") -> str |
     return url
 
 
+def resolve_route(href: str, base: str | None = None, charset: str = "utf-8") -> str | None:
+    """As `resolve`, but a `#/` or `#!` route stays. On a rendered site it names a page."""
+    url = resolve(href, base, charset)
+    return url + route_in(href) if url and "#" in href else url
+
+
+def route_in(href: str) -> str:
+    """The route with its `#`. Empty for an anchor, and for the route of the front page."""
+    fragment = href.partition("#")[2].partition("#")[0]
+    if not fragment.startswith(("/", "!")):
+        return ""
+    mark, path = ("#!", fragment[1:]) if fragment[0] == "!" else ("#", fragment)
+    url = resolve(f"http://h/{path.removeprefix('/')}") or "http://h/"
+    rest = url.removeprefix("http://h/").removesuffix("?")
+    return rest and mark + "/" * path.startswith("/") + rest
+
+
+def without_route(url: str) -> str:
+    """What the server is asked for."""
+    return url.partition("#")[0]
+
+
 def resolve_location(value: bytes, base: str) -> str | None:
     """Resolve a Location header. Its non-ASCII bytes are escaped, whatever their charset."""
     return resolve(escape_non_ascii(value), base)
@@ -114,6 +136,10 @@ def canonical(url: str, ignore: Sequence[str] = (), keep: Sequence[str] = ()) ->
     """
     if _ALREADY_CANONICAL(url):
         return url
+    if "#" in url:
+        url, _, route = url.partition("#")
+        route = canonical(f"http://h/{route}", ignore, keep).removeprefix("http://h/")
+        return f"{canonical(url, ignore, keep)}#{route}"
     origin, target = split(url)
     path, _, query = target.partition("?")
     if ";" in path or "(" in path:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import msgpack
 
@@ -23,8 +24,9 @@ from streamspider.frontier.records import Record
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.processing.client import FrontierClient, OnAnswer
 from streamspider.processing.notices import Notices
+from streamspider.processing.side_requests import SideRequest
 from streamspider.reasons import Reason
-from streamspider.web.urls import resolve
+from streamspider.web.urls import resolve, split
 from streamspider.worker.lane import Lane
 
 logger = logging.getLogger(__name__)
@@ -56,6 +58,7 @@ class BatchingClient(FrontierClient):
         self._frontier, self._catalog = frontier, frontier.catalog
         self._lanes, self._notices = lanes, notices
         self._cut_off: set[object] = set()
+        self._lines: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._is_abandoning = False
         self.redis_generation, self.run_started = 1, time.time()
         self.awaiting_memory = 0  # how many groups of offers wait for room in Redis
@@ -157,19 +160,29 @@ class BatchingClient(FrontierClient):
         offer = make_offer(versioned, url, rule, depth, kind=kind, flags=flags, mode=Mode.ESSENTIAL)
         self.offer([offer], on_answer=lambda *_: lane.pending.batch.refetched.append(refetch))
 
-    async def await_permit(self, url: str, before_pause: Callable[[], None]) -> Permit | Reason:
+    async def await_permit(
+        self, url: str, before_pause: Callable[[], None], side: SideRequest | None = None
+    ) -> Permit | Reason:
         """For a request that has no permit from a claim. A reason says that waiting is hopeless."""
         if not (resolved := resolve(url)):
             return Reason.NOT_HTTP
         lane, pause = self._lane_of(shard_of(domain_of(resolved))), _SHORTEST_PERMIT_PAUSE
-        while not self._is_abandoning:
-            with suppress(Outage):
-                answer = await lane.ask_permit(self.versioned_rules, resolved)
-                if isinstance(answer, Permit) or answer is Reason.PARKED:
-                    return answer
-            before_pause()
-            await asyncio.sleep(pause)
-            pause = min(1.5 * pause, _LONGEST_PERMIT_PAUSE)
+        hopeless = (
+            (Reason.PARKED, Reason.PAUSED, Reason.LOGIN_REFUSED) if side else (Reason.PARKED,)
+        )
+        rule = side.rule if side else self.versioned_rules.rule_for(resolved)
+        # Only the first in line asks, so each is served in turn and soon after the one before.
+        async with self._lines.setdefault((split(resolved)[0], rule.key), asyncio.Lock()):
+            while not self._is_abandoning:
+                with suppress(Outage):
+                    versioned, is_patient = self.versioned_rules, not side or side.is_near
+                    rule = side.rule if side else versioned.rule_for(resolved)
+                    answer = await lane.ask_permit(versioned, resolved, rule, is_patient)
+                    if isinstance(answer, Permit) or answer in hopeless:
+                        return answer
+                before_pause()
+                await asyncio.sleep(pause)
+                pause = min(1.5 * pause, _LONGEST_PERMIT_PAUSE)
         raise Abandoned
 
     async def await_slot(

@@ -15,6 +15,7 @@ from streamspider.frontier.lease import Lease
 from streamspider.frontier.offers import priority_for, screen_entry
 from streamspider.processing.notices import Notices
 from streamspider.processing.processor import Processor
+from streamspider.processing.rendering.room import Room
 from streamspider.processing.triage import triage
 from streamspider.reasons import Reason
 from streamspider.worker.capacity import Capacity
@@ -35,6 +36,7 @@ class Dispatcher:
     _lanes: Sequence[Lane]
     _client: BatchingClient
     _capacity: Capacity
+    _room: Room
     _processor: Processor
     _notices: Notices
     _on_ready: Callable[[], None]
@@ -43,6 +45,7 @@ class Dispatcher:
         self.ready: deque[Lease] = deque()
         self.finished: Counter[Reason] = Counter()
         self.became_idle = asyncio.Event()
+        self._awaiting_browser: set[Lane] = set()
 
     @property
     def is_idle(self) -> bool:
@@ -113,6 +116,9 @@ class Dispatcher:
                 self._capacity.alone = None
             if (reason := lease.reason) and not lease.is_robots:
                 self.finished[reason] += 1
+            if self._awaiting_browser and lease.rule.policy.render:
+                while self._awaiting_browser:
+                    self._awaiting_browser.pop().claim_soon()
         await lane.reconcile()
         if lane.take_turn() and not (self._capacity.is_suspended and lane.is_idle):
             await self._claim(lane)
@@ -124,7 +130,11 @@ class Dispatcher:
             # Everything that takes up room may be waiting for a robots.txt, which comes first.
             for_robots = needs_robots and not room and capacity.can_send_more()
             most = 1 if for_robots else room
-            leases, claimed = await lane.claim(versioned, most, announce=capacity.has_peers)
+            leases, claimed = await lane.claim(
+                versioned, most, capacity.has_peers, self._room.left()
+            )
+        if claimed.unrendered and self._room.program:
+            self._awaiting_browser.add(lane)
         for lease in leases:
             self._admit(lease, lease.is_robots if for_robots else not capacity.is_held)
         for refetch in claimed.refetches:
@@ -170,8 +180,9 @@ class Dispatcher:
             lease.permit.postpone(0.2, "its pages are waiting to be read")
             lease.hand_back()
         elif entry.crashes >= CRASHES_BEFORE_ALONE:
-            self._capacity.suspects.append(lease)
-        elif triage(lease, self._notices):
+            if self._processor.admit(lease):
+                self._capacity.suspects.append(lease)
+        elif triage(lease, self._notices) and self._processor.admit(lease):
             self._start(lease)
         if lease.outcome and not lease.is_closed:
             lease.close()

@@ -4,7 +4,7 @@ import asyncio
 from time import monotonic
 
 from streamspider.frontier.batch import Claimed
-from streamspider.frontier.entries import Offer, Outcome, Release, Slot, SlotRequest
+from streamspider.frontier.entries import BrowserRoom, Offer, Outcome, Release, Slot, SlotRequest
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.offers import screen_entry
@@ -13,6 +13,7 @@ from streamspider.frontier.permit import Permit, SlotPermit
 from streamspider.frontier.robots_cache import RobotsCache
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
+from streamspider.rules import Rule
 from streamspider.web.urls import split
 from streamspider.worker.outbox import OnAnswers, Outbox, PendingBatch
 
@@ -194,7 +195,7 @@ class Lane:
         return is_due
 
     async def claim(
-        self, versioned: VersionedRules, most: int, announce: bool
+        self, versioned: VersionedRules, most: int, announce: bool, browser: BrowserRoom
     ) -> tuple[list[Lease], Claimed]:
         """Claim up to `most` URLs. This also renews all that the lane holds."""
         slots, freed, tickets = list(self._borrowed), self._freed[:], self._tickets[:]
@@ -210,6 +211,7 @@ class Lane:
             slots=slots,
             freed=freed,
             tickets=tickets,
+            browser=browser,
         )
         del self._freed[: len(freed)], self._tickets[: len(tickets)]
         self._tokens.difference_update(freed)
@@ -238,8 +240,13 @@ class Lane:
             self.schedule_reconcile()
         return [self.leases[claim.token] for claim in claimed.claims], claimed
 
-    async def ask_permit(self, versioned: VersionedRules, url: str) -> Permit | Reason:
-        """One try at a permit for a request from outside the queue. Else, what it waits for."""
+    async def ask_permit(
+        self, versioned: VersionedRules, url: str, rule: Rule, is_patient: bool
+    ) -> Permit | Reason:
+        """One try at a permit for a request from outside the queue. Else, what it waits for.
+
+        To a request that is not patient, a failing origin is as good as parked.
+        """
         asked, origin = monotonic(), split(url)[0]
         token = self._last_token = self._last_token + 1
         self._tokens.add(token)
@@ -250,7 +257,7 @@ class Lane:
                 token=token,
                 origin=origin,
                 domain=domain_of(url),
-                rule=versioned.numbers[versioned.rule_for(url).key],
+                rule=versioned.numbers.get(rule.key, 0),
                 obey_robots=self._obey_robots,
             )
             if b"robots" not in reply:
@@ -258,7 +265,8 @@ class Lane:
                 if reply[b"reason"] == Reason.ROBOTS_PENDING:
                     self.needs_robots = True
                     self.claim_soon()
-                return Reason(reply[b"reason"])
+                is_hopeless = reply[b"failing"] and not is_patient
+                return Reason.PARKED if is_hopeless else Reason(reply[b"reason"])
             [robots] = await self._robots.load(self._partition, [(origin, reply[b"robots"])])
         except BaseException:
             self._tokens.discard(token)

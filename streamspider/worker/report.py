@@ -41,6 +41,9 @@ class Report:
     _finished: Counter[Reason]
     _publisher: Publisher | None  # None where a spider's own pipelines take its items
     _recent: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=11))
+    _has_asked_for_browser: bool = False
+    _has_had_browser: bool = False
+    _has_browser: bool = True
 
     @property
     def progress(self) -> int:
@@ -64,6 +67,20 @@ class Report:
                 ", ".join(f'"{event}"' for event in missing),
             )
 
+    def note_browser(self, is_anywhere: bool) -> None:
+        """For a crawl that renders: whether any of its workers has a browser."""
+        self._has_browser, self._has_had_browser = is_anywhere, self._has_had_browser or is_anywhere
+        if not self._has_had_browser:
+            self._ask_for_browser()
+
+    def _ask_for_browser(self) -> None:
+        if not (self._has_browser or self._has_asked_for_browser):
+            self._has_asked_for_browser = True
+            logger.warning(
+                "No worker of this crawl has a browser, so pages that need one wait. Install "
+                "Chromium (on Debian: apt install chromium), or name it in STREAMSPIDER_BROWSER."
+            )
+
     async def log_progress(self) -> None:
         """Often at first, then once a minute."""
         pause, before, said_full = _FIRST_PAUSE, 0, False
@@ -80,6 +97,8 @@ class Report:
                 elif not self._capacity.downloads:
                     line += f" {progress.describe_obstacle(census)}"
                 logger.info("%s", line.rstrip())
+                if census.unrendered:
+                    self._ask_for_browser()
                 is_full = bool(census.awaiting_memory or self._client.awaiting_memory)
                 if is_full and not said_full:
                     logger.warning(
@@ -106,6 +125,8 @@ class Report:
         logger.info("%s %s in %.1fs: %s%s.", verb, name, seconds, self._counted(), where)
         if census is None:
             return
+        if census.unrendered:
+            self._ask_for_browser()
         others = census.reasons.copy()
         del others[Reason.FETCHED]
         for state, heading in _HEADINGS.items():

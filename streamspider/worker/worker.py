@@ -21,15 +21,21 @@ from streamspider.frontier.connection import Outage
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.losses import describe_loss, mark_partitions
 from streamspider.frontier.robots_cache import RobotsCache
+from streamspider.frontier.sessions import Sessions
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.outputs import Destination, Outputs
 from streamspider.processing.handlers.robots import RobotsHandler
+from streamspider.processing.jars import Jars
 from streamspider.processing.notices import Notices
-from streamspider.processing.processor import Processor
+from streamspider.processing.processor import Browsing, Processor
+from streamspider.processing.rendering.room import Room
+from streamspider.processing.side_requests import Fetcher
+from streamspider.reasons import Reason
 from streamspider.rules import Plan, Rules
 from streamspider.rules.secrets import check_environment
 from streamspider.servers.deployment import Deployment, Redis
 from streamspider.strategies import load_strategy
+from streamspider.transports.browser.finding import find_chromium
 from streamspider.transports.memory import MemoryBudget, Reservation
 from streamspider.worker import upkeep
 from streamspider.worker.capacity import Capacity
@@ -73,6 +79,7 @@ class Options:
     publishes: bool = True  # False where a spider's own pipelines take its items
     robots_handler: type[RobotsHandler] = RobotsHandler
     memory: MemoryBudget = field(default_factory=MemoryBudget)
+    fetcher: Fetcher | None = None  # for the requests of a browser or a login
     check_rules: Callable[[Rules], None] = check_environment
     """Raises an `InputError` for rules that this worker cannot follow."""
 
@@ -100,6 +107,8 @@ class Worker:
             rules = await intended_rules(redis.connection, plan)
             load_strategy(rules.strategy, rules.focus)
             options.check_rules(rules)
+            if rules.renders:
+                find_chromium(deployment.browser)
             risks = await Catalog(redis.connection, plan.name).check_server()
             folder, queue = deployment.pages_folder(plan.name), deployment.rabbitmq_queue
             url, size = deployment.rabbitmq_url, deployment.file_size
@@ -112,7 +121,7 @@ class Worker:
             options.check_rules(frontier.rules)  # other workers may be running under newer ones
             worker = cls(name, host, plan, options, redis, frontier, outputs)
             resources.push_async_callback(worker._jobs.cancel)
-            resources.push_async_callback(worker.processor.reading.close)
+            resources.push_async_callback(worker.processor.close)
             await worker._begin(replaced)
             worker._resources, worker._started = resources.pop_all(), started
         return worker
@@ -136,11 +145,18 @@ class Worker:
             Lane(name, p, robots, options.obey_robots) for p in frontier.partitions
         ]
         self.client = client = BatchingClient(frontier, lanes, notices)
-        self.processor = processor = Processor(client, notices, robots, options.robots_handler)
+        sessions = Sessions(frontier, name, client.persist)
+        self.jars, self._room = Jars(sessions), Room(options.deployment.browser_pages)
+        browsing = None
+        if options.fetcher:
+            browsing = Browsing(options.fetcher, self._room, sessions, self.jars, self.spawn)
+        self.processor = processor = Processor(
+            client, notices, robots, options.robots_handler, browsing
+        )
         self.publisher = Publisher(outputs, client, processor, Reservation(options.memory))
         self.capacity = capacity = Capacity(lanes, options.concurrency, options.memory, outputs)
         self.dispatcher = Dispatcher(
-            frontier, lanes, client, capacity, processor, notices, host.wake
+            frontier, lanes, client, capacity, self._room, processor, notices, host.wake
         )
         self._became_idle, finished = self.dispatcher.became_idle, self.dispatcher.finished
         self.seeding = Seeding(plan, frontier, client, notices, self._jobs, self._became_idle.set)
@@ -150,7 +166,7 @@ class Worker:
         )
 
         self.is_stopping = False
-        self.is_incomplete = False  # finished, but for parked or paused URLs
+        self.is_incomplete = False  # finished, but for URLs that are parked, paused or unrendered
         self._resources = AsyncExitStack()
         self._started_at, self._started = time.time(), time.monotonic()
         self._rules = frontier.rules  # as last followed
@@ -189,6 +205,9 @@ class Worker:
         await self._resources.aclose()
         seconds = time.monotonic() - self._started
         self._report.log_summary(census, leftovers, self.is_finished, seconds)
+        waiting = census.waiting.reason if census and census.waiting else None
+        if not (reached or waiting in (Reason.BROWSER, Reason.LOGIN_REFUSED)):  # those were told
+            logger.error("No seed could be reached.")
         return reached
 
     async def _begin(self, replaced: VersionedRules | None) -> None:
@@ -200,6 +219,7 @@ class Worker:
             applying = self.spawn(upkeep.apply_to_queued(frontier, replaced))
             self.seeding.set_busy(applying, True)
             applying.add_done_callback(partial(self.seeding.set_busy, is_busy=False))
+        await self._prepare_for(frontier.rules)
         pulse = await frontier.catalog.beat(self._status())
         self.client.run_started = min(w.get("run_started", w["started"]) for w in pulse.workers)
         await mark_partitions(frontier)
@@ -246,6 +266,7 @@ class Worker:
             "epoch": self._epoch,
             "seeding": self.seeding.is_busy and not self.is_stopping,
             "suspended": self.capacity.is_suspended and self.dispatcher.is_idle,
+            "browser": bool(self._room.program),
             "trouble": self._outputs.trouble,
             "unmatched": self.processor.unmatched.reports,
         }
@@ -263,12 +284,23 @@ class Worker:
         peers = [each for each in pulse.workers if each["id"] != self._name]
         self.capacity.share_with(peers)
         self.publisher.hand_over_to(peers)
+        self._room.peers_have_browser = any(each.get("browser") for each in peers)
+        if self._options.fetcher and self._rules.renders:
+            self._report.note_browser(bool(self._room.program) or self._room.peers_have_browser)
+
+    async def _prepare_for(self, rules: Rules) -> None:
+        """Only a crawl that renders looks for a browser."""
+        if logins := self.processor.logins:
+            program = find_chromium(self._options.deployment.browser) if rules.renders else None
+            self._room.program = program
+            await logins.reconsider(rules)
 
     def _follow_rules(self) -> None:
         old, self._rules = self._rules, self.frontier.rules
         if old is not self._rules:
             log_changes(old, self._rules)
             self._options.check_rules(self._rules)
+            self.spawn(self._prepare_for(self._rules))
             if old.mode != self._rules.mode:
                 self.seeding.start()
 

@@ -55,6 +55,25 @@ def test_every_page_is_published_cheaply_and_nothing_is_changed(wiki, crawl, use
     assert len(wiki.requests) <= 3 * len(pages)
 
 
+def test_two_workers_log_in_and_get_the_private_pages_across_a_lapsed_session(wiki, crawl):
+    pages = wiki.fill()
+    wiki.restrict("team:*", "手册:*", "parts:*")
+    defaults = {"limitation": -1, "parallelism": 2}
+    file = crawl.file(
+        seeds=[wiki.url()], events=EVENTS, login=[wiki.login_table()], defaults=defaults
+    )
+    workers = [crawl.start(config=file) for _ in range(2)]
+    wait_until(lambda: len(wiki.requests) > 40, "the crawl to be under way")
+    wiki.end_sessions()
+    log = "".join(worker.wait().log for worker in workers)
+
+    assert crawl.urls == urls_of(wiki, pages)
+    assert all("do=logout" in message["html"] for message in crawl.pages)
+    assert log.count("Logged in") == 2
+    assert wiki.locks == []
+    assert commands(wiki).isdisjoint({"edit", "logout", "revert"})
+
+
 def test_with_actions_on_the_crawler_edits_and_logs_out(wiki, crawl):
     wiki.save({"start": "Only this."})
     headers = {"Cookie": wiki.log_in()}

@@ -127,6 +127,16 @@ class DokuWiki(Server):
         (self.folder / "requests.jsonl").write_text("")
         return "; ".join(f"{cookie.name}={cookie.value}" for cookie in jar)
 
+    def login_table(self):
+        """For a crawl file."""
+        form = {"u": USER, "p": _PASSWORD}
+        return {"url": f"{self.url()}&do=login", "form": form, "success": "a[href*='do=logout']"}
+
+    def end_sessions(self):
+        """As when the server is set up anew: its cookies can no longer be read."""
+        for path in (self.folder / "data/meta/_htcookiesalt2", *self.folder.glob("sessions/*")):
+            path.unlink(missing_ok=True)
+
     @property
     def requests(self):
         lines = (self.folder / "requests.jsonl").read_text().splitlines(keepends=True)

@@ -9,7 +9,7 @@ import orjson
 
 from streamspider.outputs.delivery import fetch_time
 from streamspider.rules.crawl_keys import REMOVALS
-from streamspider.web.urls import resolve
+from streamspider.web.urls import resolve_route
 
 _TYPES = {"id": str, "event": str, "depth": int, "html": str, "charset": str, "content_type": str}
 
@@ -88,7 +88,7 @@ def capture_of_message(line: bytes) -> Capture | None:
     message = checked_object(line)
     if "html" not in message and "event" not in message:
         return None
-    if not (isinstance(url := message.get("url"), str) and (url := resolve(url))):
+    if not (isinstance(url := message.get("url"), str) and (url := resolve_route(url))):
         raise Damage("its `url` is not an http or https URL")
     if not fetch_time(message.get("time")):
         raise Damage("its `time` is not in epoch milliseconds")

@@ -170,7 +170,7 @@ class Replay:
         stored, rules = capture.message, self._rules
         if capture.is_removal:
             return self._write(completed(stored), "removed", stored["event"] not in rules.events)
-        rule = screen(rules, capture.url, stored.get("depth", 0))
+        rule = screen(rules, rules.page_url(capture.url), stored.get("depth", 0))
         if isinstance(rule, Reason) or not _may_publish(rule.policy, capture):
             self.result.denied += 1
         elif time := await self._today.removed_at(capture.url, stored["time"]):

@@ -31,7 +31,7 @@ from streamspider.transports.base import FetchError
 from streamspider.transports.http1.codings import decode_body
 from streamspider.web.document_types import may_be_document
 from streamspider.web.media import media_kind
-from streamspider.web.urls import canonical, escape_non_ascii, resolve
+from streamspider.web.urls import canonical, escape_non_ascii, resolve, resolve_route
 
 # It warns of each URL with a space, and mends it.
 logging.getLogger("warcio").setLevel(logging.ERROR)
@@ -101,19 +101,23 @@ class WarcReader:
         target = fields.get_header("WARC-Target-URI") or ""
         if record.rec_type == "metadata" and target.startswith(MESSAGE_URI.decode()):
             return capture_of_message(content)
-        url = resolve(target)
+        identity = fields.get_header(IDENTITY_FIELD.decode())
+        is_rendered = bool(identity) and record.rec_type == "conversion"
+        url = resolve_route(target) if is_rendered else resolve(target)
         if not url or not (
-            record.rec_type == "resource" or (head and record.rec_type != "request")
+            is_rendered or record.rec_type == "resource" or (head and record.rec_type != "request")
         ):
             return None
         code = head.get_statuscode() if head else "200"
         status = int(code) if code.isascii() and code.isdigit() and len(code) == 3 else 0
         message = {"url": url, "time": _time_of(fields.get_header("WARC-Date")), "status": status}
         origin = Origin.RESPONSE
-        if identity := fields.get_header(IDENTITY_FIELD.decode()):
+        if identity:
             message, origin = checked_object(identity) | message, Origin.OUR_RESPONSE
             if message.get("event") not in ("new", "changed"):
                 return None  # its whole message follows
+            if message.get("rendered") and not is_rendered:
+                return None  # it is only the shell, and the page follows
         elif status not in _PAGE_STATUSES:
             return _removal(url, message, head.get_header("Location"))
         content_type = (head.get_header("Content-Type") if head else record.content_type) or ""

@@ -1,10 +1,11 @@
-"""The URLs that a crawl has ended without, since their sites are parked or paused."""
+"""The URLs that a crawl has ended without: of parked or paused sites, or for want of a browser."""
 
 import shlex
 
 from streamspider.frontier.admin.inspection import SiteStatus, describe_domains, domains_by_trouble
 from streamspider.frontier.admin.progress import counted
 from streamspider.frontier.frontier import Frontier
+from streamspider.reasons import Reason
 from streamspider.rules.error_text import printable
 
 _MOST_EXAMINED, _MOST_NAMED = 200, 3
@@ -35,5 +36,10 @@ def describe_leftovers(crawl: str, urls: int, sites: list[SiteStatus]) -> str:
 
 def _describe_site(site: SiteStatus) -> str:
     cause = f" ({printable(site.error)})" if site.error else ""
-    state = "paused" if site.paused else f"parked{cause}"
+    if site.paused:
+        state = "paused" + cause * (site.waiting_for == Reason.LOGIN_REFUSED.label)
+    elif site.waiting_for == Reason.BROWSER.label:
+        state = "waiting for a browser"
+    else:
+        state = f"parked{cause}"
     return f"{site.domain} is {state}, with {counted(site.queued, 'URL')}."

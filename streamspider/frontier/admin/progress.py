@@ -75,6 +75,10 @@ def _describe_waiting(waiting: Waiting) -> str:
         return f"Waiting: {domain} gets one request per {gap}. To go faster, {advice}"
     if reason is Reason.CRAWL_DELAY:
         return f"Waiting{when}: the robots.txt of {domain} sets a Crawl-delay."
+    if reason is Reason.BROWSER:
+        return f"Waiting: the pages of {domain} need a worker with a free browser."
+    if reason is Reason.LOGIN_REFUSED:
+        return f"{domain} is paused, as its login has failed. For the cause: streamspider sites"
     if reason is Reason.PAUSED:
         return f"{domain} is paused. To go on: streamspider site resume {domain}"
     if reason in (Reason.BACKOFF, Reason.PARKED):

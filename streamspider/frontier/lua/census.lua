@@ -2,7 +2,7 @@
 --
 -- Keys, of a partition: state, limits, counts, sites, origins, domains, found, revisits, heads,
 --   runnable, ready, held, parked, retry, later, denied, leases, holders, overflow, refetches,
---   failed.
+--   failed, unrendered.
 -- Arguments:
 --   detail  whether to add the counts, and what the next URL is waiting for
 -- Result: the fields of `Census` in census.py.
@@ -15,6 +15,7 @@ local census = {
   retrying = size(Keys.retry),
   scheduled = size(Keys.later), domains = size(Keys.domains), failed = size(Keys.failed),
   seen = state.seen and state.seen.fields or 0, awaiting_memory = size(Keys.refetches),
+  unrendered = size(Keys.unrendered),
 }
 for _, worker in ipairs(call('ZRANGE', Keys.holders, 0, -1)) do
   census.fetching = census.fetching + call('HLEN', Keys.leases .. worker)
@@ -28,10 +29,12 @@ census.counts = call('HGETALL', Keys.counts)
 local site, time = Store.first(Keys.ready)
 local name = site and Store.first(Keys.heads .. site)
 if not name or time > UNTIL_RELEASE then
-  name = Store.first(Keys.held) or name or Store.first(Keys.parked)
+  name = Store.first(Keys.held) or name or Store.first(Keys.unrendered) or Store.first(Keys.parked)
 end
 if not name then return census end
-local origin, rule = Origins.get(name), Entry.rule(Queues.head(name))
+local origin, head = Origins.get(name), Queues.head(name)
+if not origin.domain then return census end
+local rule = head and Entry.rule(head) or 0
 local due, reason = Admission.obstacle_in_queue(name, rule)
 if due > now then
   local wait = due < UNTIL_RELEASE and due - now or -1

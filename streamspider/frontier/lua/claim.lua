@@ -3,7 +3,7 @@
 --
 -- Keys, of a partition: state, limits, counts, sites, origins, hosts, domains, found, revisits,
 --   heads, runnable, ready, held, parked, retry, later, denied, leases, permits, holders, overflow,
---   refetches, seen, records, addresses, tickets, lines.
+--   refetches, seen, records, addresses, tickets, lines, unrendered.
 -- Arguments:
 --   worker
 --   lease        for how long all that the worker holds is renewed
@@ -13,6 +13,7 @@
 --   slots        each a `Slot` that another partition has lent to one of this one's origins
 --   freed        the tokens of slots that this one has lent, whose requests are over
 --   tickets      that other partitions have made
+--   browser      its `BrowserRoom`
 --   obey_robots  whether an origin's robots.txt comes before its URLs
 --   announce     whether to wake other workers, through `channel`, if URLs are left
 -- Result:
@@ -21,11 +22,12 @@
 --   slots        each a `Slot`, for the worker to take to its origin's partition
 --   tickets      each a partition, and a ticket for the worker to take there
 --   leases       how many the worker holds
+--   unrendered   how many origins wait for a browser
 --   more         whether URLs were left for want of room
 --   wait         until something else is due
 --   version      of the partition's rules
 --include Admission, Grants, Keys, Leases, Lines, Memory, Partition, Permits, Queues, Serving
---include Sites, Slot, Store, Timed, call, now
+--include Sites, Slot, Store, Tabs, Timed, call, now
 local BATCH, REFETCH_PAUSE, MEMORY_PAUSE = 128, 50, 1000
 local refetches, has_room = {}, Grants.has_room
 
@@ -57,9 +59,11 @@ local function refetch(domain)
 end
 
 Grants.begin(args)
+Tabs.begin(args.browser)
 for _, token in ipairs(args.freed) do Permits.revoke(args.worker, token) end
 for _, ticket in ipairs(args.tickets) do Lines.join(ticket) end
 local leases, known_times = Leases.renew(args.worker, args.lease), {}
+local next_tab
 local is_current = Partition.state.version == args.version
 for _, row in ipairs(args.slots) do
   local slot = Slot(row)
@@ -77,6 +81,7 @@ if is_current then
   if has_room() then
     each_due(Keys.overflow, refetch)
     Grants.lease_denied()
+    next_tab = Partition.state.renders and Tabs.call_waiting()
   end
   Queues.settle()
   for _ = 1, args.most + BATCH do
@@ -94,6 +99,7 @@ local soonest = args.most > 0 and first_time(Keys.overflow) or Admission.UNTIL_R
 for _, zset in ipairs({Keys.holders, Keys.retry, Keys.later, Keys.held, Keys.parked, Keys.ready}) do
   soonest = math.min(soonest, known_times[zset] or first_time(zset))
 end
+soonest = math.min(soonest, next_tab or soonest)
 local next_line = first_time(Keys.lines)
 if next_line > now then soonest = math.min(soonest, next_line) end
 local more = next_line <= now or call('EXISTS', Keys.runnable, Keys.denied) > 0
@@ -101,4 +107,5 @@ return Queues.commit({
   claims = Grants.claims, slots = Grants.slots, tickets = Grants.tickets, refetches = refetches,
   leases = leases, more = more, wait = math.max(math.ceil(soonest) - now, 0),
   version = Partition.state.version,
-}, more and args.announce and args.channel)
+  unrendered = Partition.state.renders and call('ZCARD', Keys.unrendered) or 0,
+}, (more or Tabs.has_passed) and args.announce and args.channel)

@@ -14,8 +14,8 @@ for _, name in ipairs(args.domains) do
     local origin = Store.first(Keys.heads .. name) or host and Store.first(Keys.heads .. host)
       or facts.troubled or facts.waiter
     local entry = origin and Origins.get(origin, name) and Queues.head(origin)
-    if entry then
-      local due, reason = Admission.obstacle_in_queue(origin, Entry.rule(entry))
+    if entry or origin and Origins.get(origin).unrendered then
+      local due, reason = Admission.obstacle_in_queue(origin, entry and Entry.rule(entry) or 0)
       facts.address = Origins.get(origin).address
       facts.obstacle = due > now and reason or nil
       facts.next = due < Admission.UNTIL_RELEASE and math.max(due, now) or nil

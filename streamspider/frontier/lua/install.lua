@@ -23,12 +23,13 @@ if state.switches and state.switches ~= args.switches then
 end
 state.switches, state.horizon, state.longest, state.per_host = args.switches, 0, 0, false
 state.address_parallelism = args.address_parallelism > 0 and args.address_parallelism or nil
-state.paced, state.varied = nil, nil
+state.paced, state.varied, state.renders = nil, nil, nil
 for _, pair in ipairs(args.limits) do
   local rule, limits = unpack(pair)
   Store.set(Keys.limits, rule, limits)
   state.per_host = state.per_host or limits.per_host
   state.paced = state.paced or limits.delay_factor > 0 or nil
+  state.renders = state.renders or limits.render and true or nil
   state.longest = math.max(state.longest, limits.interval)
   if limits.limitation >= 0 then state.horizon = math.max(state.horizon, limits.interval) end
   for _, key in ipairs({'parallelism', 'limitation', 'interval', 'delay', 'delay_factor'}) do

@@ -7,6 +7,8 @@
 --   channel    wakes the workers
 -- and any of
 --   paused     true or false
+--   refused    the mark of a login that has been refused, which pauses it; with `error`, the cause
+--   offered    the mark of today's login. That ends a pause under any other.
 --   overrides  limits to set
 --   clear      whether to drop all overrides first
 --   probe      origins whose wait ends now, if they are the domain's
@@ -16,6 +18,10 @@
 local domain = Sites.get(args.domain)
 if args.paused ~= nil then domain.paused = args.paused or nil end
 if args.paused == false then domain.hold = nil end
+if args.refused then domain.paused, domain.error = args.refused, args.error end
+if args.offered and type(domain.paused) == 'string' and domain.paused ~= args.offered then
+  domain.paused = nil
+end
 if args.clear then domain.overrides = nil end
 for key, value in pairs(args.overrides or {}) do
   domain.overrides = domain.overrides or {}

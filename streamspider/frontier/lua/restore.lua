@@ -31,6 +31,7 @@ function restore.origins(name, packed, robots, tdmrep)
   origin.open, origin.found, origin.revisits = 0, 0, 0
   origin.list, origin.site, origin.place, origin.counted = nil, nil, nil, nil
   origin.address, origin.home, origin.ticket, origin.wait = nil, nil, nil, nil
+  origin.unrendered = nil
   Origins.loaded[name] = origin
   Robots.restore(name, robots, tdmrep or '')
 end

@@ -1,16 +1,16 @@
--- Has one batch of sleeping sites examined again, or of parked origins probed.
+-- Has one batch of sleeping sites examined again, or of waiting origins.
 --
 -- Keys, of a partition: state, limits, sites, origins, hosts, domains, found, revisits, heads,
---   runnable, ready, held, parked.
+--   runnable, ready, held, parked, unrendered.
 -- Arguments:
---   set      a key without its prefix: "ready", "parked", or "hosts:" and a domain
+--   set      a key without its prefix: "ready", "parked", "unrendered", or "hosts:" and a domain
 --   cursor   from the call before; "0" at the start
 --   channel  wakes the workers, if the batch is not empty
 -- Result: the next cursor; "0" at the end.
 --include Keys, Origins, Partition, Queues, Sites, call, now
 local BATCH = 200
 local key = Keys.prefix .. args.set
-local scan = (key == Keys.ready or key == Keys.parked) and 'ZSCAN' or 'SSCAN'
+local scan = args.set:find('^hosts:') and 'SSCAN' or 'ZSCAN'
 local cursor, found = unpack(call(scan, key, args.cursor, 'COUNT', BATCH))
 for i = 1, #found, scan == 'ZSCAN' and 2 or 1 do
   local name = found[i]
@@ -20,6 +20,8 @@ for i = 1, #found, scan == 'ZSCAN' and 2 or 1 do
     local pause_ends = origin.domain and Sites.get(origin.domain).hold or 0
     if origin.hold and pause_ends <= now + Partition.limits(0).give_up then origin.hold = now end
     Queues.reconsider(name)
+  elseif key == Keys.unrendered then
+    Queues.serve_whole(name)
   else
     Queues.wake(name)
   end

@@ -58,7 +58,7 @@ for _, worker in ipairs(call('ZRANGE', Keys.holders, 0, -1)) do
   call('UNLINK', Keys.leases .. worker, Keys.permits .. worker)
 end
 call('UNLINK', Keys.runnable, Keys.ready, Keys.held, Keys.parked, Keys.retry, Keys.later)
-call('UNLINK', Keys.denied, Keys.holders, Keys.overflow, Keys.refetches)
+call('UNLINK', Keys.denied, Keys.unrendered, Keys.holders, Keys.overflow, Keys.refetches)
 call('UNLINK', Keys.robots, Keys.skips, Keys.marks, Keys.failed, Keys.failures, Keys.counts)
 call('UNLINK', Keys.addresses, Keys.tickets, Keys.lines, Keys.homes)
 state.queued, state.sweep, state.stems, state.mark = 0, nil, nil, nil

@@ -21,7 +21,6 @@ from streamspider.transports.base import Fault
 from streamspider.web import cookies
 from streamspider.web.urls import MAX_URL_LENGTH, split
 
-MAX_REDIRECTS = 10
 _INHERITED_FLAGS = Flag.POLL | Flag.RELINK | Flag.UNTRACKED
 
 
@@ -111,6 +110,7 @@ class Handler(ABC):
             away=self.inherits_rule and leads_away(lease, url),
             validators=(),
             check=Check.NOTHING,
+            render=False,
         )
         form = rule.policy.params
         fingerprint = fingerprint_of(url, domain_of(url), None, *form)

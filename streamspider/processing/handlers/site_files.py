@@ -7,12 +7,18 @@ from typing import Any, ClassVar
 from streamspider.frontier.entries import Health, RobotsReport
 from streamspider.frontier.lease import Lease
 from streamspider.processing.fetched import Fetched
-from streamspider.processing.handlers.base import MAX_REDIRECTS, Handler
+from streamspider.processing.handlers.base import Handler
 from streamspider.processing.health import SiteHealth
 from streamspider.reasons import Reason
 from streamspider.transports.proxies import is_proxy_error, redact
 from streamspider.web.html.document import parse
-from streamspider.web.http import REDIRECTS, describe_status, is_transient, retry_after
+from streamspider.web.http import (
+    MAX_REDIRECTS,
+    REDIRECTS,
+    describe_status,
+    is_transient,
+    retry_after,
+)
 from streamspider.web.media import sniff_html
 from streamspider.web.stand_ins import is_firewall
 from streamspider.web.urls import resolve_location

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from streamspider.errors import DocumentError, ExtractionError
+from streamspider.errors import DocumentError, ExtractionError, RenderError
 from streamspider.extract.children import ChildLost
 from streamspider.frontier.entries import Check, Flag, Health
 from streamspider.frontier.lease import Lease
 from streamspider.processing.confirmations import ask_again, testimony
 from streamspider.processing.fetched import Fetched
-from streamspider.processing.handlers.base import MAX_REDIRECTS, Handler
+from streamspider.processing.handlers.base import Handler
 from streamspider.processing.health import reason_for
+from streamspider.processing.logins.logins import Logins, Unproven
 from streamspider.processing.messages import Message, message_for
 from streamspider.processing.opt_outs import page_opts_out
 from streamspider.processing.readers import Reader, Redirect
@@ -21,9 +22,15 @@ from streamspider.processing.validators import after_not_modified, is_conditiona
 from streamspider.processing.withdrawals import GONE, LOGIN, SOFT_404, lose, moved, withdrawn
 from streamspider.reasons import Reason
 from streamspider.transports.base import Fault
-from streamspider.web.http import REDIRECTS, describe_status, is_transient, retry_after
+from streamspider.web.http import (
+    MAX_REDIRECTS,
+    REDIRECTS,
+    describe_status,
+    is_transient,
+    retry_after,
+)
 from streamspider.web.stand_ins import StandIn, stand_in_target
-from streamspider.web.urls import resolve_location
+from streamspider.web.urls import escape_non_ascii, resolve, route_in
 
 _FORBIDDEN = (401, 402, 403, 451)
 _DIRECTIVE_HEADERS = (b"X-Robots-Tag", b"Tdm-Reservation")
@@ -39,13 +46,23 @@ class VisitHandler(Handler):
     """
 
     _surveys: Surveys
-    _readers: Sequence[Reader]
     _reading: Reading
+    _logins: Logins | None
+    _readers: Sequence[Reader]
 
     def wants_body(self, lease: Lease, content_type: str) -> bool:
         return any(reader.wants(lease, content_type) for reader in self._readers_for(lease))
 
     async def read(self, lease: Lease, fetched: Fetched) -> Message | None:
+        try:
+            if self._logins and fetched.jar and _is_verdict(fetched):
+                await self._logins.vouch(lease, fetched)
+            return await self._read_answer(lease, fetched)
+        except Unproven as error:
+            await self._fail(lease, Reason.LOGGED_OUT, str(error), transient=True)
+            return None
+
+    async def _read_answer(self, lease: Lease, fetched: Fetched) -> Message | None:
         status, record = fetched.status, lease.record
         is_refusal = 400 <= status < 500 and not is_transient(status) and status != 407
         is_banned = fetched.proxy and lease.payload.banned and not is_transient(status)
@@ -60,8 +77,11 @@ class VisitHandler(Handler):
         elif 200 <= status < 300:
             return await self._read_body(lease, fetched)
         elif status in REDIRECTS and b"Location" in fetched.headers:
-            url = resolve_location(fetched.headers[b"Location"][-1], lease.url)
-            return await self._redirect(lease, fetched, url)
+            location = escape_non_ascii(fetched.headers[b"Location"][-1])
+            # As in a browser, a route outlasts a redirect that names none.
+            route = route_in(location if "#" in location else lease.url)
+            url = resolve(location, lease.url)
+            return await self._redirect(lease, fetched, url and url + route)
         elif status == 304 and is_conditional(lease):
             return self._unchanged(lease, fetched)
         elif status in (404, 410) and not is_banned and _was_a_page(lease):
@@ -153,6 +173,9 @@ class VisitHandler(Handler):
     ) -> Message | None:
         """If it only wants more time or memory, consumers keep the version that they have."""
         reason, cause = Reason.UNREADABLE, str(error)
+        if isinstance(error, RenderError):
+            await self._fail(lease, Reason.UNRENDERED, cause, transient=True)
+            return None
         if isinstance(error, DocumentError) and lease.may_be_held:
             self._notices.failed(lease, reason, cause)
             loss = withdrawn(reason, "not_a_page", Check.SITE_IF_ANY, cause)
@@ -171,6 +194,7 @@ class VisitHandler(Handler):
         if not url:
             await self._fail(lease, Reason.BAD_RESPONSE, "redirects to no valid http(s) URL")
             return None
+        url = lease.rules.page_url(url)
         if refusal := self._follow_redirect(lease, fetched, url):
             why = f"it redirects to {url}, which is {refusal.meaning}."
             if refusal is Reason.WHITELIST:
@@ -229,6 +253,13 @@ class VisitHandler(Handler):
         await self._gave_no_page(lease)
         again, learnt = lease.record.is_page or transient, in_vain(lease, counts=not transient)
         finish_visit(lease, reason, lease.record, learnt=learnt, again=again, error=error)
+
+
+def _is_verdict(fetched: Fetched) -> bool:
+    """Whether it says what is at the URL, and is no page that could show who is logged in."""
+    status = fetched.status
+    is_page = 200 <= status < 300 and fetched.is_html
+    return not (is_page or status == 304 or is_transient(status) or fetched.is_challenge)
 
 
 def _was_a_page(lease: Lease) -> bool:

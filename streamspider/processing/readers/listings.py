@@ -74,7 +74,7 @@ class ListingReader:
                 )
             self._notices.partly_read(lease, found, str(error))
         listed, old = 2 * (listed % 2**31) + (len(urls) > 1), lease.payload
-        learnt = after_reading(lease, fetched.headers, bool(found))._replace(
+        learnt = after_reading(lease, fetched, bool(found))._replace(
             listed=listed, misses=old.misses + 1 if listed == old.listed else 0
         )
         return finish_visit(lease, Reason.SITEMAP, Record(), learnt=learnt)

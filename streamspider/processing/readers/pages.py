@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from streamspider.errors import ExtractionError
+from streamspider.errors import ExtractionError, RenderError
 from streamspider.extract.page import Extraction, kind_of
-from streamspider.frontier.entries import Check, Flag
+from streamspider.frontier.entries import Check, Flag, Kind
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.records import Record
 from streamspider.processing.changes import compare, may_be_a_ban, record_of
@@ -13,10 +13,13 @@ from streamspider.processing.client import FrontierClient
 from streamspider.processing.confirmations import ask_again, is_confirmed, testimony
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.following import Followed, Following
+from streamspider.processing.logins.logins import Logins
 from streamspider.processing.messages import Message, finish_page
+from streamspider.processing.notices import Notices
 from streamspider.processing.opt_outs import page_opts_out
 from streamspider.processing.readers import Redirect
 from streamspider.processing.reading import Reading
+from streamspider.processing.rendering.stage import RenderStage, Shown
 from streamspider.processing.unmatched import UnmatchedFields
 from streamspider.processing.validators import after_reading
 from streamspider.processing.watching import compare_extraction
@@ -24,9 +27,10 @@ from streamspider.processing.withdrawals import Loss, keep_page, lose, withdrawn
 from streamspider.reasons import Reason
 from streamspider.web.document_types import may_be_document
 from streamspider.web.html.document import Document
+from streamspider.web.html.shells import is_shell
 from streamspider.web.media import is_named_sitemap, media_kind
 from streamspider.web.stand_ins import StandIn, stand_in_page
-from streamspider.web.urls import canonical, resolve
+from streamspider.web.urls import canonical, resolve, resolve_route
 
 
 @dataclass
@@ -37,6 +41,9 @@ class PageReader:
     _following: Following
     _reading: Reading
     _unmatched: UnmatchedFields
+    _notices: Notices
+    _stage: RenderStage | None
+    _logins: Logins | None
     publishes: ClassVar[bool] = True
 
     def wants(self, lease: Lease, content_type: str) -> bool:
@@ -51,16 +58,22 @@ class PageReader:
 
     async def read(self, lease: Lease, fetched: Fetched) -> Message | Redirect | StandIn | None:
         is_html = _kind(lease, fetched) == "html"
-        page = await self._reading.read(lease, fetched, is_html, self._following.needs_link_text)
+        page, html, target, is_turned_away, failure = await self._show(lease, fetched, is_html)
         document = page.document
-        stand_in = _stand_in(lease, document) if is_html else None
+        if self._logins and fetched.jar and is_html:
+            await self._logins.vouch(lease, fetched, document, is_turned_away or bool(target))
+        if html:
+            fetched.is_rendered = True
+            fetched.on_rendering(html)
+        stand_in = _stand_in(lease, document) if is_html and not (target or failure) else None
         if stand_in is StandIn.CHALLENGE:
             return stand_in  # its links are not the site's
-        if target := document.redirect and resolve(
-            document.redirect, document.base, document.charset
-        ):
+        if document.redirect and not (target or failure):
+            target = resolve_route(document.redirect, document.base, document.charset) or ""
             document.hrefs = [href for href in document.hrefs if href != document.redirect]
         followed = await self._following.follow(lease, page)
+        if failure:
+            raise RenderError(failure)
         loss = _withheld(lease, fetched, document, followed.relevance, is_html)
         if (target or stand_in or loss) and "?" in lease.url and not lease.record.is_page:
             self._client.disown(lease, document.digest)  # the test of its parameters has taken it
@@ -81,6 +94,15 @@ class PageReader:
             return await self._conclude(lease, fetched, page, record, followed, loss)
         return None
 
+    async def _show(self, lease: Lease, fetched: Fetched, is_html: bool) -> Shown:
+        needs_link_text, renders = self._following.needs_link_text, lease.rule.policy.render
+        if renders and self._stage and is_html and lease.entry.kind == Kind.PAGE:
+            return await self._stage.read(lease, fetched, needs_link_text)
+        page = await self._reading.read(lease, fetched, is_html, needs_link_text)
+        if is_html and not (renders or self._notices.has_met_shell) and is_shell(page.document):
+            self._notices.shell(lease)
+        return Shown(page)
+
     async def _conclude(
         self,
         lease: Lease,
@@ -99,7 +121,7 @@ class PageReader:
         more: dict[str, Any] = {"changed": changed, "again": followed.again}
         if loss:
             more |= testimony(lease, record)
-            more["learnt"] = after_reading(lease, fetched.headers, has_links)
+            more["learnt"] = after_reading(lease, fetched, has_links)
             return lose(self._client, lease, fetched, loss, record, **more)
         if changed is None:
             ask_again(lease, Check.BLOCKS, blocks=document.blocks)
@@ -111,6 +133,8 @@ class PageReader:
         message = finish_page(lease, fetched, document, record, has_links=has_links, **more)
         if message:
             message |= page.made()
+            if fetched.is_rendered:
+                message["rendered"] = True
             if extraction.previous and message["event"] == "changed":
                 message["previous"] = extraction.previous
             await self._enrich(message, lease, document, followed.relevance)

@@ -16,6 +16,7 @@ from streamspider.rules.error_text import InnerKeyError, located, quoted, sugges
 from streamspider.rules.loading.crawl_file import CrawlFile, KeyPath
 from streamspider.rules.loading.seeds import SeedSource, WrittenSeed, argument_sources
 from streamspider.rules.loading.text_file import TextFile
+from streamspider.rules.logins import LOGIN_PARSERS, REQUIRED_KEYS, Login
 from streamspider.rules.patterns.matcher import check_pattern
 from streamspider.rules.policy import PARSERS
 from streamspider.rules.seed_urls import SEED_SEPARATOR, looks_like_file, parse_seed
@@ -25,7 +26,15 @@ _LIST_FILES = {"proxies_file": "proxies", "user_agents_file": "user_agents"}
 _POLICY_KEYS = {*PARSERS, *_LIST_FILES}
 _TOP_POLICY_KEYS = {*_LIST_FILES, *_LIST_FILES.values()}
 _SEED_KEYS = {"seeds", "seeds_file"}
-_TOP_KEYS = {*CRAWL_PARSERS, *_SEED_KEYS, *_TOP_POLICY_KEYS, "focus", "defaults", "pattern"}
+_TOP_KEYS = {
+    *CRAWL_PARSERS,
+    *_SEED_KEYS,
+    *_TOP_POLICY_KEYS,
+    "focus",
+    "defaults",
+    "pattern",
+    "login",
+}
 _PATTERN_KEYS = {"match", "deny"}
 _ARGUMENTS = {*CRAWL_PARSERS, *FOCUS_PARSERS, *_SEED_KEYS, *_POLICY_KEYS, *_PATTERN_KEYS, "config"}
 _HOMES: tuple[tuple[Collection[str], str], ...] = (
@@ -33,6 +42,7 @@ _HOMES: tuple[tuple[Collection[str], str], ...] = (
     (FOCUS_PARSERS, "under [focus]"),
     (_POLICY_KEYS, "under [defaults] or a [[pattern]]"),
     (_PATTERN_KEYS, "under a [[pattern]]"),
+    (("success",), "under a [[login]]"),
 )
 # What other crawlers call the same things.
 _SYNONYMS = {
@@ -46,6 +56,7 @@ _SYNONYMS = {
         "delay": "download_delay crawl_delay",
         "max_depth": "depth depth_limit",
         "proxies": "proxy",
+        "render": "javascript js browser playwright",
     }.items()
     for synonym in synonyms.split()
 }
@@ -163,6 +174,8 @@ def from_file(file: CrawlFile) -> Draft:
             if not isinstance(value, list):
                 raise InputError(f"{file.place((key,))}: each pattern starts with [[pattern]].")
             draft.patterns = [_file_pattern(file, i, table) for i, table in enumerate(value)]
+        elif key == "login":
+            draft.crawl["logins"] = _file_logins(file, value)
         elif key in ("focus", "defaults"):
             allowed = FOCUS_PARSERS if key == "focus" else _POLICY_KEYS
             for inner, inner_value in _checked_table(file, (key,), value, allowed).items():
@@ -192,7 +205,7 @@ def _checked_table(
     file: CrawlFile, path: KeyPath, table: Any, allowed: Collection[str]
 ) -> dict[str, Any]:
     if not isinstance(table, dict):
-        heading = "[[pattern]]" if path[0] == "pattern" else f"[{path[0]}]"
+        heading = f"[[{path[0]}]]" if path[0] in ("pattern", "login") else f"[{path[0]}]"
         raise InputError(f"{file.place(path)}: expected a table, which starts with {heading}.")
     for key in table:
         if key not in allowed:
@@ -211,6 +224,23 @@ def _file_seeds(file: CrawlFile, value: Any) -> list[SeedSource]:
                 raise InputError(f"{quoted(text)} is not a URL. Name a file with seeds_file.")
             seeds.append(WrittenSeed(parse_seed(text), place))
     return seeds
+
+
+def _file_logins(file: CrawlFile, tables: Any) -> tuple[Login, ...]:
+    if not isinstance(tables, list):
+        raise InputError(f"{file.place(('login',))}: each login starts with [[login]].")
+    logins: dict[str, Login] = {}
+    for index, table in enumerate(tables):
+        path, keys = ("login", index), {}
+        for key, value in _checked_table(file, path, table, LOGIN_PARSERS).items():
+            with _at(file, (*path, key)):
+                keys[key] = LOGIN_PARSERS[key](value)
+        if missing := [key for key in REQUIRED_KEYS if key not in keys]:
+            raise InputError(f"{file.place(path)}: a [[login]] needs `{'` and `'.join(missing)}`.")
+        if keys["url"] in logins:
+            raise InputError(f"{file.place(path)}: an earlier [[login]] has the same url.")
+        logins[keys["url"]] = Login(**keys)
+    return tuple(logins.values())
 
 
 def _file_pattern(file: CrawlFile, index: int, table: Any) -> DraftPattern:

@@ -146,6 +146,11 @@ def _checked(rules: Rules, places: Mapping[str, str]) -> Rules:
     if "markdown" in (rules.outputs or ()):
         rules = _apply(rules, Draft(defaults={"markdown": True}), [])
     _check_watch(rules, places.get("watch", "arguments"))
+    if not rules.renders and any(r.policy.wait_for for r in (rules.default, *rules.patterns)):
+        raise InputError(
+            f"{places.get('wait_for', 'wait_for')}: only a browser can wait for a selector. "
+            'Set `render` to true or "auto".'
+        )
     if rules.patterns:
         compile_patterns(tuple(rule.pattern for rule in rules.patterns))
     return rules
@@ -171,6 +176,7 @@ def _with_seeds(rules: Rules, seeds: Seeds) -> Rules:
     def allowed_urls() -> Iterator[str]:
         nonlocal name, total
         for url, source, line in seeds.with_places():
+            url = rules.page_url(url)
             if rules.patterns and (refusal := _refusal(rules, url)):
                 raise InputError(f"{source.place(line)}: {refusal}")
             name = name or safe_name(host_of(url).strip("[]"))

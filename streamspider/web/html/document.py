@@ -21,7 +21,7 @@ from streamspider.web.html.text import media_by_stretch, take_text
 from streamspider.web.html.tree import Query, Tree
 from streamspider.web.media import is_xml
 from streamspider.web.robots import TOKEN
-from streamspider.web.urls import resolve
+from streamspider.web.urls import resolve, without_route
 
 MAX_LINKS = 50_000
 MAX_FEEDS = 20
@@ -63,6 +63,7 @@ class Document:
     noai: bool = False
     tdm_reservation: bool | None = None  # of its meta tags
     content_type: str = ""
+    holds: Sequence[str] = ()  # those of the selectors in `sought` that match
     ignore: Sequence[str] = ()
     tree: Tree | None = field(default=None, repr=False, compare=False)  # whole, if asked for
     _images: list[str] | None = field(default=None, repr=False, compare=False)
@@ -118,6 +119,7 @@ def parse(
     keeps_tree: bool = False,
     is_searched: bool = False,
     lists_images: bool = False,
+    sought: Sequence[str] = (),
 ) -> Document:
     """Read a page. Any bytes give a document.
 
@@ -130,17 +132,18 @@ def parse(
     html, charset = decode(body, content_type)
     is_clean = charset == "utf-8" and "\ufffd" not in html
     source = body.removeprefix(b"\xef\xbb\xbf") if is_clean else html.encode()
-    if not (ignore or content or is_searched):
+    if not (ignore or content or is_searched or sought):
         source = without_highlighting(source, keeps_lines=keeps_tree)
     tree = _tree_of(source, content_type)
     whole = tree.copy() if keeps_tree else None
+    holds = [selector for selector in sought if tree.parser.css_first(selector)]
 
     links = find_links(tree, link_headers)
     departures = stubs.find_departures(tree)
     hrefs = links.hrefs + departures.targets
-    base = url
+    base = without_route(url)
     for node in tree.find(_BASES)[:1]:
-        base = resolve(node.attrs.sget("href"), url, charset) or url
+        base = resolve(node.attrs.sget("href"), url, charset) or base
     directives, reservations = header_directives(robots_tags, token), []
     for node in (opt_outs and tree.find(_OPT_OUT_TAGS)) or tree.find(_ROBOTS_TAGS):
         name = node.attrs.sget("name").strip().lower()
@@ -185,6 +188,7 @@ def parse(
         noai="noai" in directives,
         tdm_reservation=tdmrep.reservation(reservations) if reservations else None,
         content_type=content_type,
+        holds=holds,
         ignore=ignore,
         tree=whole,
         _images=images,

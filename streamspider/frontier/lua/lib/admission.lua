@@ -21,7 +21,9 @@ end
 function Admission.earliest(name, rule)
   local origin = Origins.get(name)
   local domain = Sites.get(origin.domain)
-  if domain.paused then return Admission.UNTIL_RESUMED, Reason.PAUSED end
+  if domain.paused then
+    return Admission.UNTIL_RESUMED, domain.paused == true and Reason.PAUSED or Reason.LOGIN_REFUSED
+  end
   local limits = Partition.limits(rule, domain.overrides)
   local site = limits.per_host and Hosts.get(name) or domain
   -- What the origin opened under earlier rules may not be in its host's count.
@@ -47,7 +49,7 @@ end
 -- The same, with what holds the origin itself back.
 function Admission.obstacle(name, rule)
   local origin, time, reason = Origins.get(name), Admission.earliest(name, rule)
-  if reason ~= Reason.PAUSED and (origin.hold or 0) > now then
+  if time < Admission.UNTIL_RESUMED and (origin.hold or 0) > now then
     return origin.hold, origin.parked and Reason.PARKED or Reason.BACKOFF
   elseif time <= now and (origin.asking or 0) > now then
     return Admission.UNTIL_RELEASE, Reason.ROBOTS_PENDING
@@ -55,12 +57,14 @@ function Admission.obstacle(name, rule)
   return time, reason
 end
 
--- The same for its queued URLs, which also wait in the line at their address. Its robots.txt may be
--- the one that stands there.
+-- The same for its queued URLs, which also wait for a browser, and in the line at their address.
+-- Its robots.txt may be the one that stands there.
 function Admission.obstacle_in_queue(name, rule)
   local time, reason = Admission.obstacle(name, rule)
   if Origins.get(name).ticket and (time <= now or reason == Reason.ROBOTS_PENDING) then
     return Admission.UNTIL_RELEASE, Reason.ADDRESS
+  elseif Origins.get(name).unrendered and time <= now then
+    return Admission.UNTIL_RELEASE, Reason.BROWSER
   end
   return time, reason
 end

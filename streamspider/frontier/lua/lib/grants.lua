@@ -21,7 +21,7 @@ local function lease(name, entry, place, lineage, address)
     token, name, origin.domain, entry, place, Place.score(place), lineage, Robots.version(origin),
     fingerprint and Buckets.get('records', fingerprint) or '', now, origin.served or 0,
     origin.likeness or 0, origin.witness ~= nil, origin.several or false, origin.ledger or '',
-    address or '', Grants.is_awaited(origin, entry),
+    address or '', Grants.is_awaited(origin, entry), origin.samples or '',
   }
 end
 

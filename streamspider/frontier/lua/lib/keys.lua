@@ -23,6 +23,7 @@ local Keys = {
   ready = prefix .. 'ready',        -- zset: the other sites with entries, by when to examine them
   held = prefix .. 'held',          -- zset: origins that may not be fetched, by when they may
   parked = prefix .. 'parked',      -- zset: the same, for those that do not keep a crawl open
+  unrendered = prefix .. 'unrendered', -- zset: origins with pages that wait for a browser, by turn
 
   -- The addresses whose home it is. None of this is exported.
   addresses = prefix .. 'addresses', -- hash: an IP address to its server, while that is in use
@@ -59,6 +60,7 @@ local Keys = {
   examples = prefix .. 'examples',  -- hash: an example page's URL to its summary (JSON)
   run = prefix .. 'run',            -- hash: `number` and `ended`, of another project's spider's run
   cookies = prefix .. 'cookies',    -- hash: a shelf's name to its cookies by id (MessagePack)
+  sessions = prefix .. 'sessions',  -- hash: a login's URL, or a domain, to its `Session`
 }
 
 -- MessagePack maps. A field marked ? is absent unless it applies.
@@ -75,6 +77,7 @@ local Keys = {
 --   hosts_since?    when they began to, if that was not at the start
 --   paced?          whether any rule has a `delay_factor`
 --   varied?         whether some rules have other limits than others
+--   renders?        whether any rule has `render`
 --   address_parallelism?
 --   longest         the longest `interval` of any rule
 --   horizon         the longest of any rule with a `limitation`: how far back windows go
@@ -95,6 +98,7 @@ local Keys = {
 -- limits, of a rule. They are the crawl file's keys, with durations in milliseconds.
 --   parallelism, limitation, interval, delay, backoff, give_up, expire, max_queued, per_host
 --   delay_factor, max_delay, proxied   which format 1 lacks
+--   render?
 --
 -- site, which limits count on: a registered domain, or "@" and a host
 --   open            how many requests are open
@@ -107,7 +111,8 @@ local Keys = {
 --   revisits?       how many of those are revisits
 --   hold?           until when it has asked for a pause
 --   reserved?       until when its next permit is kept for a request from outside the queues
---   paused?, overrides?   the operator's pause, and limits that go before its rules'
+--   paused?         true for the operator's pause; or the mark of a login that has been refused
+--   overrides?      limits that go before its rules'
 --   overflow?       if it has refused links, how far its found URLs must fall before refetches
 --   requests?, errors?, error?   how many it has had, and the last error
 --   latency?        a moving average
@@ -139,7 +144,10 @@ local Keys = {
 --   crawl_delay?    from its robots.txt
 --   address?, home? where its last request went, and that address's partition if it is another
 --   ticket?         since when it has been in the line at its address
---   wait?           until when it has stepped aside, for its address or its Crawl-delay
+--   wait?           until when it has stepped aside, for its address, its Crawl-delay or a login
+--   unrendered?     while its pages wait for a browser, their `parallelism`
+--   samples?        for up to 48 shapes, last used first: its id 4, how often rendering has found
+--                   more 1, and how often in a row it has not 1
 --   failures?, error?   how many requests have failed in a row, and the last error
 --   backoffs?, failing_since?   how many times it has backed off in a row, and since when
 --   hold?, parked?  until when it may not be fetched, and whether it has been given up on

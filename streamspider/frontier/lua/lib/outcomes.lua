@@ -1,6 +1,6 @@
 -- Ending one lease.
---include Check, Entry, Failures, Flag, Keys, Kind, Leases, Ledger, Memory, Partition, Place
---include Queues, Reason, Seen, Store, Timed, Verdict, Witness, call, now
+--include Browser, Check, Entry, Failures, Flag, Keys, Kind, Leases, Ledger, Memory, Partition
+--include Place, Queues, Reason, Seen, Store, Timed, Verdict, Witness, call, now
 local Outcomes = {}
 local MOST_FAILURES, MOST_FAILURES_WHEN_FULL = 100000, 100
 
@@ -38,7 +38,9 @@ function Outcomes.apply(worker, outcome)
   if not Leases.finish(worker, outcome) then return end
   Partition.note_change()
   local name, domain = outcome.origin, outcome.domain
+  if outcome.sample[1] then Browser.note_sample(name, unpack(outcome.sample)) end
   if outcome.verdict == Verdict.RETURN then
+    if outcome.wait > 0 then Queues.step_aside(name, now + outcome.wait) end
     local place = Place.with_priority(outcome.place, outcome.priority)
     -- One that is only moved back may show that its shape breeds. Any other is read again.
     if outcome.entry == outcome.next_entry then Ledger.enter(outcome) end

@@ -1,6 +1,7 @@
 -- Each origin's two queues, and the sorted sets above them that say which to serve next.
 -- A change only marks its origin or site. `settle` then moves each of them once.
---include Addresses, Entry, Flag, Keys, Kind, Origins, Partition, Place, Sites, Store, call, now
+--include Addresses, Browser, Entry, Flag, Keys, Kind, Origins, Partition, Place, Sites, Store
+--include call, now
 local Queues = {}
 local BANDS_TRIED = 8
 local heads, changed_origins, woken_sites, served = {}, {}, {}, {}
@@ -18,6 +19,22 @@ function Queues.step_aside(name, time)
   origin.wait = time
   if time then Sites.get(origin.domain).waiter = name end
   Queues.reconsider(name)
+end
+
+-- Ends an origin's wait for a browser.
+function Queues.serve_whole(name)
+  call('ZREM', Keys.unrendered, name)
+  if call('HEXISTS', Keys.origins, name) == 0 then return end
+  Origins.get(name).unrendered = nil
+  Queues.reconsider(name)
+end
+
+local function choose_plain(name, origin)
+  local first, second = Keys.found, Keys.revisits
+  if origin.revisit_next then first, second = second, first end
+  local entry, place = Browser.first_plain(first .. name)
+  if entry then return entry, place end
+  return Browser.first_plain(second .. name)
 end
 
 -- Polls stand at the front of their priority among the revisits, and take turns with the rest.
@@ -39,6 +56,7 @@ local function choose_head(name, origin)
   local entry, place
   if origin.found > 0 then entry, place = Store.first(Keys.found .. name) end
   if entry and Entry.kind(entry) == Kind.ROBOTS then return entry, place end
+  if origin.unrendered then return choose_plain(name, origin) end
   if origin.revisits > 0 and (origin.revisit_next or not entry) then
     return choose_revisit(name, origin)
   elseif origin.backoffs and origin.backoffs > 1 then

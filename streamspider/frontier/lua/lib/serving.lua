@@ -1,6 +1,6 @@
 -- Finding the next URL that may be fetched: in the line at an address, or among a site's origins.
---include Addresses, Admission, Entry, Grants, Keys, Kind, Lines, Origins, Partition, Queues, Reason
---include Sites, Store, call, now
+--include Addresses, Admission, Browser, Entry, Grants, Keys, Kind, Lines, Origins, Partition
+--include Queues, Reason, Sites, Store, Tabs, call, now
 local Serving = {}
 local ORIGINS_TRIED = 8
 
@@ -16,12 +16,17 @@ local function serve_origin(name, site, turn_at)
     time = math.max(time, Sites.get(origin.domain).reserved or 0)
   end
   if time > now then return time end
+  local is_rendered = Browser.is_needed(entry)
+  if is_rendered and not Tabs.has_room(origin.domain, limits.parallelism) then
+    return Tabs.pass_over(name, limits.parallelism)
+  end
   local address = Partition.state.address_parallelism and not limits.proxied
     and not Grants.is_awaited(origin, entry) and origin.address
   if address and address ~= turn_at
     and (origin.home or not Addresses.is_free(address, limits.parallelism)) then
     return Grants.wait_in_line(name, origin, limits.parallelism)
   end
+  if is_rendered then Tabs.take(origin.domain) end
   Grants.grant(name, entry, place, address)
 end
 

@@ -1,0 +1,74 @@
+"""Requests that are made for a page and have no entry of their own: a browser's, and a login's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from streamspider.frontier.fingerprints import domain_of
+from streamspider.processing.fetched import Fetched
+from streamspider.reasons import Reason
+from streamspider.rules import Rule, Rules
+from streamspider.rules.seed_hosts import site_hash
+from streamspider.web.http import Headers
+
+
+@dataclass(slots=True)
+class SideRequest:
+    """It passes the same middlewares as a page's, and waits there for a permit."""
+
+    url: str
+    rule: Rule  # its key gives the limits, and its policy all else
+    jar: str = ""  # the session whose cookies go with it
+    is_near: bool = True  # on the page's own domain. No other is waited for while it fails.
+    is_login: bool = False  # it goes before there is a session, and its body is secret
+    method: str = "GET"
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    body: bytes = field(default=b"", repr=False)
+    obeys_robots: bool = True
+    wants_body: Callable[[int, Headers], bool] | None = None
+    has_permit: bool = False
+
+
+class NotSent(Exception):
+    """A side request has been refused, or its site cannot be asked now."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason.meaning)
+        self.reason = reason
+
+
+class Fetcher(Protocol):
+    async def fetch(self, request: SideRequest) -> Fetched:
+        """Follows no redirect. Raises `NotSent`, `FetchError` or `Abandoned`."""
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """The page that side requests are made for. Its secrets go only to its own site."""
+
+    rules: Rules
+    url: str
+    rule: Rule
+    jar: str = ""
+    is_login: bool = False
+
+    def is_near(self, url: str) -> bool:
+        return domain_of(url) == domain_of(self.url)
+
+    def request(self, url: str, with_secrets: bool = True) -> SideRequest:
+        """Unless a pattern names it, it has the page's limits on its domain, else the defaults."""
+        own, is_near, named = self.rule.policy, self.is_near(url), self.rules.match(url)
+        if named and named.deny:
+            named = None
+        rule = named or (self.rule if is_near else self.rules.default)
+        is_downgrade = url.startswith("http:") and self.url.startswith("https:")
+        is_trusted = is_near and (named or site_hash(url) == site_hash(self.url))
+        policy = replace(
+            rule.policy,
+            headers=rule.policy.headers if with_secrets and is_trusted and not is_downgrade else {},
+            proxies=(named and named.policy.proxies) or own.proxies,
+            max_size=(named or self.rule).policy.max_size,
+            user_agents=own.user_agents,
+        )
+        jar = self.jar if with_secrets and (is_near or self.is_login) else ""
+        return SideRequest(url, replace(rule, policy=policy), jar, is_near, self.is_login)

@@ -1,0 +1,129 @@
+"""A worker's browsers: started when a page needs one, and replaced before they grow old."""
+
+import asyncio
+from contextlib import suppress
+
+from streamspider.errors import RenderError
+from streamspider.transports.browser.chromium import Chromium
+from streamspider.transports.browser.devtools import BrowserLost, CommandFailed, Json
+from streamspider.transports.browser.model import Job, Network, Rendering
+from streamspider.transports.browser.tab import Tab
+from streamspider.web.urls import split
+
+_PAGES_PER_TAB, _PAGES_PER_BROWSER = 50, 500
+_PAGE_MEMORY = 1_000_000_000
+_CHECK_PAUSE, _IDLE_LIFE, _LONGEST_SILENCE = 0.5, 60.0, 30.0
+
+
+class Browser:
+    """One Chromium and its tabs. It ends itself when it is idle, retired or broken."""
+
+    def __init__(self, chromium: Chromium) -> None:
+        self._chromium, self._devtools = chromium, chromium.devtools
+        self._idle: list[Tab] = []  # oldest first
+        self._busy: set[Tab] = set()
+        self.pages_left = _PAGES_PER_BROWSER
+        self._devtools.listeners[""] = self._hear
+        self._devtools.send(
+            "Target.setAutoAttach",
+            autoAttach=True,
+            waitForDebuggerOnStart=True,
+            flatten=True,
+            filter=[{"type": "shared_worker"}],  # these belong to no page
+        )
+
+    @property
+    def takes_pages(self) -> bool:
+        return self.pages_left > 0 and not self._devtools.lost.done()
+
+    async def render(self, job: Job, network: Network, most_tabs: int) -> Rendering:
+        self.pages_left -= 1
+        tab = self._take(split(job.url)[0], most_tabs)
+        try:
+            if not tab.context:
+                await tab.open()
+            rendering = await tab.render(job, network)
+            if tab.is_reusable and tab.pages < _PAGES_PER_TAB and self.takes_pages:
+                await tab.clear()
+            else:
+                tab.is_reusable = False
+            return rendering
+        except CommandFailed:
+            self.pages_left = 0  # it cannot open a tab
+            raise BrowserLost from None
+        finally:
+            self._busy.remove(tab)
+            if tab.is_reusable:
+                self._idle.append(tab)
+            else:
+                tab.close()
+
+    async def live(self) -> None:
+        """Watch over it until it has no more use. Cancelling ends it at once."""
+        idle_for = 0.0
+        try:
+            with suppress(BrowserLost, CommandFailed, TimeoutError):
+                while self._busy or (self.takes_pages and idle_for < _IDLE_LIFE):
+                    idle_for = 0 if self._busy else idle_for + _CHECK_PAUSE
+                    async with asyncio.timeout(_LONGEST_SILENCE):
+                        await self._chromium.kill_pages_over(_PAGE_MEMORY)
+                    await asyncio.sleep(_CHECK_PAUSE)
+        finally:
+            self.pages_left = 0
+            await self._chromium.close()
+
+    def _take(self, origin: str, most_tabs: int) -> Tab:
+        tab = next((t for t in self._idle if t.origin == origin and t.is_reusable), None)
+        if tab:
+            self._idle.remove(tab)
+        elif self._idle and len(self._idle) + len(self._busy) >= most_tabs:
+            self._idle.pop(0).close()
+        self._busy.add(tab := tab or Tab(self._devtools, origin))
+        return tab
+
+    def _hear(self, event: str, facts: Json, session: str) -> None:
+        if event == "Target.attachedToTarget" and facts["targetInfo"]["type"] == "shared_worker":
+            for tab in self._busy:
+                if tab.context == facts["targetInfo"].get("browserContextId"):
+                    tab.adopt(facts["sessionId"])
+
+
+class Browsers:
+    """Renders up to `pages` pages at once. Others wait their turn."""
+
+    def __init__(self, program: str, pages: int) -> None:
+        self._program, self._pages, self._turns = program, pages, asyncio.Semaphore(pages)
+        self._current: Browser | None = None
+        self._starting, self._alone = asyncio.Lock(), asyncio.Lock()
+        self._lives: set[asyncio.Task[None]] = set()
+
+    async def render(self, job: Job, network: Network) -> Rendering:
+        """Raises `RenderError`, or an `InputError` if no browser starts."""
+        async with self._turns:
+            with suppress(BrowserLost):
+                return await (await self._shared()).render(job, network, self._pages)
+            # Any of the open pages may have done it, so each is tried in a browser of its own.
+            async with self._alone:
+                browser = await self._start(pages=1)
+                try:
+                    return await browser.render(job, network, 1)
+                except BrowserLost:
+                    raise RenderError("it crashed the browser") from None
+
+    async def close(self) -> None:
+        for life in self._lives:
+            life.cancel()
+        await asyncio.gather(*self._lives, return_exceptions=True)
+
+    async def _shared(self) -> Browser:
+        async with self._starting:
+            if not (self._current and self._current.takes_pages):
+                self._current = await self._start(_PAGES_PER_BROWSER)
+            return self._current
+
+    async def _start(self, pages: int) -> Browser:
+        browser = Browser(await Chromium.start(self._program))
+        browser.pages_left = pages
+        self._lives.add(life := asyncio.create_task(browser.live()))
+        life.add_done_callback(self._lives.discard)
+        return browser
