@@ -285,6 +285,9 @@ def _reached_nobody(error: Exception) -> bool:
 
 
 def _is_retry(context: RequestContext) -> bool:
+    """A script's errors are not its site's either: its page is retried for them."""
+    if context.side and not context.side.is_login:
+        return True
     return bool(context.entry.attempts) or "retry_times" in context.request.meta
 
 

@@ -10,6 +10,7 @@ from streamspider.reasons import Reason
 from streamspider.rules import Rule, Rules
 from streamspider.rules.seed_hosts import site_hash
 from streamspider.web.http import Headers
+from streamspider.web.urls import split
 
 
 @dataclass(slots=True)
@@ -19,7 +20,7 @@ class SideRequest:
     url: str
     rule: Rule  # its key gives the limits, and its policy all else
     jar: str = ""  # the session whose cookies go with it
-    is_near: bool = True  # on the page's own domain. No other is waited for while it fails.
+    is_patient: bool = True  # whether it waits for an origin that is failing
     is_login: bool = False  # it goes before there is a session, and its body is secret
     method: str = "GET"
     headers: dict[str, str] = field(default_factory=dict, repr=False)
@@ -71,4 +72,5 @@ class Visitor:
             user_agents=own.user_agents,
         )
         jar = self.jar if with_secrets and (is_near or self.is_login) else ""
-        return SideRequest(url, replace(rule, policy=policy), jar, is_near, self.is_login)
+        is_patient = self.is_login or split(url)[0] == split(self.url)[0]
+        return SideRequest(url, replace(rule, policy=policy), jar, is_patient, self.is_login)

@@ -24,7 +24,9 @@ _COUNTERS = re.compile(
 _LIVE_CHANNEL = re.compile(
     r"[^?]*/(?:socket\.io/\?|sockjs(?:-node)?/(?:info|\d+/)|message-bus/\w+/poll|cometd/connect)"
 ).match
-_MUTATION = re.compile(rb"""["']query["']\s*:\s*["'](?:\s|\\[nrt])*+mutation\b""").search
+_MUTATION = re.compile(
+    rb"""["']query["']\s*:\s*["'](?:\s|\\[nrt])*+mutation\s*+\w*+\s*+[({]"""
+).search
 
 
 def is_needed(url: str, kind: str, headers: Mapping[str, str]) -> bool:

@@ -7,13 +7,14 @@ import asyncio
 from dataclasses import replace
 
 from streamspider.frontier.admin.requeue import requeue
-from streamspider.frontier.entries import Health
+from streamspider.frontier.entries import BrowserRoom, Health
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.offers import starting_offer
 from streamspider.frontier.robots_cache import RobotsCache
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.notices import Notices
 from streamspider.processing.processor import Processor
+from streamspider.processing.rendering.room import Room
 from streamspider.reasons import Reason
 from streamspider.rules import load
 from streamspider.worker.capacity import Capacity
@@ -81,13 +82,15 @@ class _Worker:
         self._client = BatchingClient(crawl.frontier, [self._lane], self._notices)
         self._processor = Processor(self._client, self._notices, robots)
         capacity = Capacity([self._lane], 12, None, None)
-        parts = self._client, capacity, self._processor, self._notices, lambda: None
+        parts = self._client, capacity, Room(1), self._processor, self._notices, lambda: None
         self._dispatcher = Dispatcher(crawl.frontier, [self._lane], *parts)
 
     async def claim(self):
         """Returns the downloads that it starts, and how many URLs it has claimed."""
         most, ready = 12 // len(self._crawl._workers), self._dispatcher.ready
-        leases, claimed = await self._lane.claim(self._client.versioned_rules, most, announce=False)
+        leases, claimed = await self._lane.claim(
+            self._client.versioned_rules, most, False, BrowserRoom()
+        )
         for lease in leases:
             self._dispatcher._admit(lease, is_wanted=True)
         for refetch in claimed.refetches:

@@ -30,7 +30,8 @@ def test_a_request_holds_its_place_until_an_interval_after_its_end(driver, clock
     assert driver.claim() == []
     driver.finish(claim)
     clock.advance(1000)
-    assert driver.claimed()[::4] == ([], 0.001)
+    claimed = driver.claimed()
+    assert (claimed.claims, claimed.wait) == ([], 0.001)
     clock.advance(1)
     assert len(driver.claim()) == 1
 

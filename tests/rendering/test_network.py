@@ -104,6 +104,12 @@ def scene(scene):
         script = f"{scene.pages}.forEach(link)</script><script src=/app.js>"
         many.serve(path, shell(script, "<link rel=stylesheet href=/app.css>"))
 
+    scene.ailing = ailing = scene.new_site(host="www.ailing.test")
+    ailing.fallback = Answer("", 500)
+    ailing.robots("")
+    script = "for (const u of [1, 2, 3, 4, 5, 'http://dead.ailing.test/']) fetch(u).catch(() => {})"
+    scripted(ailing, "/", script=script)
+
     scene.greedy = greedy = scene.new_site()
     greedy.fallback = Answer("")
     scripted(greedy, "/", script="for (let n = 0; n < 100; n++) fetch('/item/' + n)")
@@ -116,7 +122,7 @@ def scene(scene):
 
     scene.crawl.env["TOKEN"] = "hush"
     scene.run(
-        seeds=[site.url() for site in (busy, own, other, many, greedy, slow)],
+        seeds=[site.url() for site in (busy, own, other, many, ailing, greedy, slow)],
         allow_networks=[cdn.address],
         defaults={"render": True, "text": True, "limitation": -1, "headers": {"X-All": "1"}},
         patterns=[
@@ -130,6 +136,7 @@ def scene(scene):
             },
             {"match": other.pattern(), "headers": {"X-Other": "1"}},
             {"match": many.pattern(r"/\d?"), "parallelism": 3},
+            {"match": ailing.pattern("/"), "retries": 1, "backoff": 0.1},
             {"match": greedy.pattern("/"), "render_requests": 10},
             {"match": slow.pattern("/"), "limitation": 1, "interval": 6, "render_timeout": 10},
         ],
@@ -177,6 +184,11 @@ def test_private_addresses_and_max_size_hold(scene):
 def test_another_site_that_is_dead_holds_up_no_page_and_no_crawl(scene):
     assert scene.own.requests.count("/") == 1
     assert "Finished" in scene.log
+
+
+def test_a_page_whose_own_domain_always_fails_it_is_published_after_its_retries(scene):
+    assert scene.ailing.requests.count("/") == 2
+    assert scene.crawl.paths(scene.ailing) == ["/"]
 
 
 def test_headers_and_cookies_go_only_to_the_pages_own_site(scene):

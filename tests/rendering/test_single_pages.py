@@ -63,6 +63,7 @@ def scene(scene):
             "say('ticking'); setInterval(() => end.textContent = Date.now(), 10)",
             body="<nav id=end></nav>",
         ),
+        "/rewrites": shell("onload = () => document.write('Written anew, and never closed.')"),
         "/shadows": shell(SHADOWS),
         "/endless": shell(ENDLESS, body="<div id=end>.</div>"),
         "/awaited": shell(
@@ -143,6 +144,8 @@ def test_a_page_that_only_looks_like_a_redirect_is_published(scene):
 def test_a_page_is_read_when_it_has_settled_though_its_clock_ticks_on(scene):
     assert page(scene, "/late")["text"] == "second answer"
     assert page(scene, "/ticks")["text"] == "ticking"
+    assert page(scene, "/rewrites")["text"] == "Written anew, and never closed."
+    assert "does not settle" not in scene.log
 
 
 def test_open_shadow_roots_count(scene):

@@ -100,7 +100,9 @@ class Renderer:
 
         if not self._room.program:
             raise Abandoned
-        self._browsers = self._browsers or Browsers(self._room.program, self._room.pages)
+        if not self._browsers:
+            self._browsers = browsers = Browsers(self._room.program, self._room.pages)
+            self._room.set_aside = lambda: browsers.set_aside
         try:
             return await self._browsers.render(job, resources)
         except InputError as error:

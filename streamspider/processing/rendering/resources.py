@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from streamspider.frontier.permit import Abandoned
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.rendering.cache import ResourceCache, lifetime_under
 from streamspider.processing.side_requests import Fetcher, NotSent, SideRequest, Visitor
+from streamspider.reasons import Reason
 from streamspider.transports.base import Fault, FetchError
 from streamspider.transports.browser.model import Resource, ResourceRequest
 from streamspider.web.http import Headers, describe_status, header, is_transient
@@ -34,12 +35,12 @@ class Resources:
     _agent: str
     _fetcher: Fetcher
     _cache: ResourceCache
-    refusal: str = ""  # of a script or of data, by the rules or a cap
-    failures: dict[str, str] = field(default_factory=dict)  # of such, that may pass; by URL
-    answered: set[str] = field(default_factory=set)
-    is_turned_away: bool = False  # its own site has asked for a login
 
-    def __post_init__(self) -> None:
+    def begin(self) -> None:
+        self.refusal = ""  # of a script or of data, by the rules or a cap
+        self.failures: dict[str, str] = {}  # of such, that may pass; by URL
+        self.answered: set[str] = set()
+        self.is_turned_away = False  # its own site has asked for a login
         self._policy = policy = self._visitor.rule.policy
         self._requests_left, self._bytes_left = policy.render_requests, policy.render_size
         self._open: dict[int, SideRequest] = {}
@@ -57,11 +58,10 @@ class Resources:
         if not url or len(url) > 4 * MAX_URL_LENGTH or not self._allows(url, asked):
             return None
         request = self._request_for(url, asked)
-        has_secrets = bool(request.jar or request.rule.policy.headers) or request.is_near
         # What a page's secrets have fetched is for no other site's page.
-        owner = has_secrets and (self._visitor.url.split("/")[2], self._visitor.rule.key)
+        owner = self.is_near(url) and (self._visitor.url.split("/")[2], self._visitor.rule.key)
         key = url, owner, asked.headers.get("Origin"), asked.headers.get("Accept")
-        self._open[id(request)] = request
+        (requests := self._open)[id(request)] = request
         try:
             if asked.method != "GET":
                 return await self._fetch(request, asked.kind)
@@ -73,7 +73,7 @@ class Resources:
                     self._cache.put(key, resource)
                 return resource
         finally:
-            del self._open[id(request)]
+            del requests[id(request)]
 
     def _allows(self, url: str, asked: ResourceRequest) -> bool:
         if not is_needed(url, asked.kind, asked.headers) or len(asked.body) > _MOST_BODY:
@@ -107,7 +107,7 @@ class Resources:
         except NotSent as error:
             if error.reason.state != "queued":
                 self._refuse(url, kind, str(error))
-            elif request.is_near:
+            elif error.reason is not Reason.PARKED and self.is_near(url):
                 raise Abandoned from None  # the page waits in the frontier, with its site
             else:
                 self._fail(url, kind, "its site is failing or paused")
@@ -121,7 +121,7 @@ class Resources:
         else:
             self.failures.pop(url, None)
             self.answered.add(url)
-        self.is_turned_away |= request.is_near and (
+        self.is_turned_away |= self.is_near(url) and (
             fetched.status in (401, 403) or fetched.leads_to_login(url)
         )
         if not self._spend(url, kind, len(fetched.body)):

@@ -1,6 +1,7 @@
 """Whether a worker has a browser, and how many more pages it can take for it."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from streamspider.frontier.entries import BrowserRoom
 from streamspider.frontier.lease import Lease
@@ -17,6 +18,7 @@ class Room:
         self.pages, self.peers_have_browser = pages, False
         # One slow site must leave some tabs to the others.
         self._most_each = max(pages - max(pages // 4, 1), 1)
+        self.set_aside: Callable[[], int] = lambda: 0  # how many pages have given their tab up
         self._leases: set[Lease] = set()
 
     def left(self) -> BrowserRoom:
@@ -25,7 +27,8 @@ class Room:
             return BrowserRoom()
         self._leases = {lease for lease in self._leases if not lease.is_closed}
         held = Counter(lease.claim.domain for lease in self._leases)
-        return BrowserRoom(2 * self.pages - len(self._leases), self._most_each, held)
+        pages = 2 * self.pages + self.set_aside() - len(self._leases)
+        return BrowserRoom(pages, self._most_each, held)
 
     def take(self, lease: Lease, is_fetched: bool = False) -> bool:
         """Whether the lease may have the browser. The frontier has asked for one that needs it."""

@@ -15,7 +15,7 @@ from streamspider.errors import InputError
 from streamspider.rules.error_text import printable
 from streamspider.transports.browser.devtools import BrowserLost, DevTools
 
-_STARTING_TIME = 60.0
+_STARTING_TIME, _LONGEST_PARENT = 60.0, 25
 _INHERITED = ("LANG", "LC_", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_", "CHROME_DEVEL_SANDBOX")
 _SANDBOX_ADVICE = (
     ": its sandbox cannot be set up. Install chromium-sandbox, or allow user namespaces. "
@@ -81,7 +81,9 @@ class Chromium:
     def __init__(self, program: str) -> None:
         self.devtools = DevTools()
         with ExitStack() as undo:
-            self._folder = folder = Path(tempfile.mkdtemp(prefix="streamspider-browser-"))
+            # Chromium makes a socket in there, whose path must be short.
+            parent = "/tmp" if len(tempfile.gettempdir()) > _LONGEST_PARENT else None
+            self._folder = folder = Path(tempfile.mkdtemp("", "streamspider-browser-", parent))
             undo.callback(shutil.rmtree, folder, ignore_errors=True)
             self._dead_end = undo.enter_context(socket.socket())
             self._dead_end.bind(("127.0.0.1", 0))  # and never listens

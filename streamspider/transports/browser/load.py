@@ -17,7 +17,7 @@ T = TypeVar("T")
 _EARLY, _TIMERS_AFTER_LOADING, _TIMERS_AFTER_SCROLLING = 1000, 5000, 1000
 # In real seconds. Nothing tells of work on a database, in a worker or in a frame.
 _QUIET, _QUIET_WITH_HELPERS, _QUIET_IF_BARE = 0.1, 0.5, 2.0
-_POLL = 0.05
+_POLL, _POLLS_FOR_LOADING = 0.05, 300
 _LONGEST_RESTLESS = 3.0  # a page that only ever changes, with no request, is an animation
 
 
@@ -28,6 +28,7 @@ class Load:
         self._call, self._job, self._traffic = call, job, traffic
         self.has_helpers = False  # workers or frames, whose timers are their own
         self._clock, self._changes, self._location = 0.0, -1, ""
+        self._polls_left = _POLLS_FOR_LOADING
 
     async def settle(self) -> None:
         job = self._job
@@ -81,7 +82,9 @@ class Load:
             count = traffic.count
             await traffic.await_rest()
             may_fire = may_fire and count == traffic.count
-            state = await self._ask(dict, "step", until, may_fire, self._changes)
+            # After `document.open()`, a page may never say that it has loaded.
+            awaits_load = self._polls_left > 0
+            state = await self._ask(dict, "step", until, may_fire, self._changes, awaits_load)
             has_asked, has_changed = count != traffic.count, state["changes"] != self._changes
             self._clock, self._changes, now = state["clock"], state["changes"], monotonic()
             may_fire = not has_asked  # what an answer sets off comes before any timer
@@ -97,6 +100,7 @@ class Load:
                     return
                 await asyncio.sleep(min(active_at + least - now, _POLL * 2))
             elif not state["hasFired"]:
+                self._polls_left -= may_fire
                 await asyncio.sleep(_POLL / 10)
 
     async def _ask(self, kind: type[T], name: str, *values: Any) -> T:

@@ -27,6 +27,9 @@ class ResourceRequest(NamedTuple):
 class Network(Protocol):
     """Answers the requests of one page."""
 
+    def begin(self) -> None:
+        """The page starts to load, perhaps not for the first time."""
+
     @property
     def is_waiting(self) -> bool:
         """Whether they all wait for permits. That time is not the page's."""

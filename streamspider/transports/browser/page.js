@@ -120,16 +120,16 @@
 
   const api = {
     // Fires the next timers, if `mayFire`. Says whether anything is going on, and what time it is.
-    async step(until, mayFire, seen) {
+    async step(until, mayFire, seen, awaitsLoad) {
       if (changes !== seen) await frame();
-      let next = mayFire && document.readyState === 'complete' && nextTimer(until);
+      const isLoading = awaitsLoad && document.readyState !== 'complete';
+      let next = mayFire && !isLoading && nextTimer(until);
       const end = next && Math.min(next.timer.due + SLICE, until);
       for (let fired = 0; next && fired < MOST_FIRED; fired++, next = nextTimer(end)) {
         fire(next);
         await task();
       }
-      const isDue = document.readyState !== 'complete' || !!nextTimer(until);
-      return {changes, clock, isDue, hasFired: !!end};
+      return {changes, clock, isDue: isLoading || !!nextTimer(until), hasFired: !!end};
     },
 
     isBare() {

@@ -7,7 +7,7 @@ from streamspider.errors import RenderError
 from streamspider.transports.browser.chromium import Chromium
 from streamspider.transports.browser.devtools import BrowserLost, CommandFailed, Json
 from streamspider.transports.browser.model import Job, Network, Rendering
-from streamspider.transports.browser.tab import Tab
+from streamspider.transports.browser.tab import OnStall, Tab
 from streamspider.web.urls import split
 
 _PAGES_PER_TAB, _PAGES_PER_BROWSER = 50, 500
@@ -36,13 +36,15 @@ class Browser:
     def takes_pages(self) -> bool:
         return self.pages_left > 0 and not self._devtools.lost.done()
 
-    async def render(self, job: Job, network: Network, most_tabs: int) -> Rendering:
+    async def render(
+        self, job: Job, network: Network, most_tabs: int, on_stall: OnStall
+    ) -> Rendering:
         self.pages_left -= 1
         tab = self._take(split(job.url)[0], most_tabs)
         try:
             if not tab.context:
                 await tab.open()
-            rendering = await tab.render(job, network)
+            rendering = await tab.render(job, network, on_stall)
             if tab.is_reusable and tab.pages < _PAGES_PER_TAB and self.takes_pages:
                 await tab.clear()
             else:
@@ -73,12 +75,15 @@ class Browser:
             await self._chromium.close()
 
     def _take(self, origin: str, most_tabs: int) -> Tab:
-        tab = next((t for t in self._idle if t.origin == origin and t.is_reusable), None)
+        tab = next((each for each in self._idle if each.origin == origin), None)
+        if not tab and self._idle and len(self._idle) + len(self._busy) >= most_tabs:
+            tab = self._idle[0]
         if tab:
             self._idle.remove(tab)
-        elif self._idle and len(self._idle) + len(self._busy) >= most_tabs:
-            self._idle.pop(0).close()
-        self._busy.add(tab := tab or Tab(self._devtools, origin))
+            if not tab.is_reusable:  # it has crashed meanwhile
+                tab.close()
+                tab = None
+        self._busy.add(tab := tab or Tab(self._devtools))
         return tab
 
     def _hear(self, event: str, facts: Json, session: str) -> None:
@@ -88,32 +93,72 @@ class Browser:
                     tab.adopt(facts["sessionId"])
 
 
+class _Stalled(Exception):
+    """The page is to give its tab to another, and to start again later."""
+
+
 class Browsers:
-    """Renders up to `pages` pages at once. Others wait their turn."""
+    """Renders up to `pages` pages at once. Others wait their turn.
+
+    Only half of the turns may be kept by pages that wait long for their site's limits.
+    """
 
     def __init__(self, program: str, pages: int) -> None:
         self._program, self._pages, self._turns = program, pages, asyncio.Semaphore(pages)
+        self._slow: set[object] = set()  # the pages that have one of those
+        self._wanting = 0  # how many pages wait for a turn
+        self.set_aside = 0  # how many wait to start again
         self._current: Browser | None = None
         self._starting, self._alone = asyncio.Lock(), asyncio.Lock()
         self._lives: set[asyncio.Task[None]] = set()
 
     async def render(self, job: Job, network: Network) -> Rendering:
         """Raises `RenderError`, or an `InputError` if no browser starts."""
-        async with self._turns:
-            with suppress(BrowserLost):
-                return await (await self._shared()).render(job, network, self._pages)
-            # Any of the open pages may have done it, so each is tried in a browser of its own.
-            async with self._alone:
-                browser = await self._start(pages=1)
-                try:
-                    return await browser.render(job, network, 1)
-                except BrowserLost:
-                    raise RenderError("it crashed the browser") from None
+        page = object()
+
+        def on_stall() -> None:
+            if not self._may_be_slow(page) and self._wanting:
+                raise _Stalled
+
+        try:
+            with suppress(_Stalled):
+                return await self._in_turn(job, network, on_stall)
+            self.set_aside += 1
+            try:
+                while not self._may_be_slow(page):
+                    await asyncio.sleep(_CHECK_PAUSE)
+            finally:
+                self.set_aside -= 1
+            return await self._in_turn(job, network, on_stall)
+        finally:
+            self._slow.discard(page)
 
     async def close(self) -> None:
         for life in self._lives:
             life.cancel()
         await asyncio.gather(*self._lives, return_exceptions=True)
+
+    def _may_be_slow(self, page: object) -> bool:
+        if len(self._slow) < max(self._pages // 2, 1):
+            self._slow.add(page)
+        return page in self._slow
+
+    async def _in_turn(self, job: Job, network: Network, on_stall: OnStall) -> Rendering:
+        self._wanting += 1
+        try:
+            await self._turns.acquire()
+        finally:
+            self._wanting -= 1
+        try:
+            with suppress(BrowserLost):
+                return await (await self._shared()).render(job, network, self._pages, on_stall)
+            # Any of the open pages may have done it, so each is tried in a browser of its own.
+            async with self._alone:
+                return await (await self._start(pages=1)).render(job, network, 1, on_stall)
+        except BrowserLost:
+            raise RenderError("it crashed the browser") from None
+        finally:
+            self._turns.release()
 
     async def _shared(self) -> Browser:
         async with self._starting:

@@ -1,6 +1,7 @@
-"""A tab, with storage of its own. It renders pages of one origin, one after another."""
+"""A tab, with cookies and storage of its own. It renders one page after another."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib.resources import files
@@ -11,11 +12,15 @@ from streamspider.transports.browser.devtools import BrowserLost, CommandFailed,
 from streamspider.transports.browser.load import Load
 from streamspider.transports.browser.model import Job, Network, Rendering
 from streamspider.transports.browser.traffic import Traffic, refuse
+from streamspider.web.urls import split
 
 _WIDTH, _HEIGHT = 1280, 1600
-_TICK, _READING_TIME = 0.25, 5.0
+_TICK, _READING_TIME, _STALL = 0.25, 5.0, 5.0
 _AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _CRASHED = "it crashed its tab, or took too much memory"
+
+OnStall = Callable[[], None]
+"""Called again and again once a page has waited long for permits."""
 
 
 @cache
@@ -24,10 +29,10 @@ def _script() -> str:
 
 
 class Tab:
-    """Using it again spares the next page a new process, and the compiling of its scripts."""
+    """Using it again spares a window; and on the same origin, a process and compiling scripts."""
 
-    def __init__(self, devtools: DevTools, origin: str) -> None:
-        self._devtools, self.origin = devtools, origin
+    def __init__(self, devtools: DevTools) -> None:
+        self._devtools, self.origin = devtools, ""
         self.context, self.pages, self.is_reusable = "", 0, False
         self._frame = self._session = self._agent = ""
         self._sessions: set[str] = set()
@@ -52,9 +57,10 @@ class Tab:
         self._send("Network.enable", maxTotalBufferSize=1, maxResourceBufferSize=1)
         await self._call("Page.enable")
 
-    async def render(self, job: Job, network: Network) -> Rendering:
-        """Raises `RenderError`, `BrowserLost`, or what the network raises."""
-        self.pages, self.is_reusable = self.pages + 1, False
+    async def render(self, job: Job, network: Network, on_stall: OnStall) -> Rendering:
+        """Raises `RenderError`, `BrowserLost`, or what the network or `on_stall` raises."""
+        self.origin, self.pages, self.is_reusable = split(job.url)[0], self.pages + 1, False
+        network.begin()
         self._traffic = traffic = Traffic(self._devtools, self._frame, job, network)
         self._load = load = Load(self._call, job, traffic)
         if job.user_agent != self._agent:
@@ -64,7 +70,7 @@ class Tab:
             self._send("Network.setCookie", **cookie)
         try:
             settling = asyncio.create_task(load.settle())
-            has_settled = await self._within(job.timeout, settling, traffic, network)
+            has_settled = await self._within(job.timeout, settling, traffic, network, on_stall)
             traffic.close()
             reading = asyncio.create_task(load.read(has_settled))
             if not await self._within(min(job.timeout, _READING_TIME), reading, traffic):
@@ -112,9 +118,11 @@ class Tab:
         work: asyncio.Task[object],
         traffic: Traffic,
         network: Network | None = None,
+        on_stall: OnStall = lambda: None,
     ) -> bool:
         """Whether the work ends in time. While the network only waits, the clock stands still."""
         endings: list[asyncio.Future[object]] = [work, traffic.failure, self._devtools.lost]  # type: ignore[list-item]
+        waited = 0.0
         try:
             while seconds > 0:
                 started = monotonic()
@@ -128,6 +136,8 @@ class Tab:
                     return True
                 if not (network and network.is_waiting):
                     seconds -= monotonic() - started
+                elif (waited := waited + monotonic() - started) > _STALL:
+                    on_stall()
             return False
         finally:
             if not work.cancel() and not work.cancelled():

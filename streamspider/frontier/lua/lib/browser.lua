@@ -28,8 +28,9 @@ function Browser.note_sample(name, shape, gain)
   local origin, gains, in_vain = Origins.get(name), 0, 0
   local samples = origin.samples or ''
   for at = 1, #samples, SAMPLE_SIZE do
-    if struct.unpack(SAMPLE, samples, at) == shape then
-      gains, in_vain = select(2, struct.unpack(SAMPLE, samples, at))
+    local id, its_gains, its_run = struct.unpack(SAMPLE, samples, at)
+    if id == shape then
+      gains, in_vain = its_gains, its_run
       samples = samples:sub(1, at - 1) .. samples:sub(at + SAMPLE_SIZE)
       break
     end
