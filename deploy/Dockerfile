@@ -28,7 +28,7 @@ FROM base AS browser
 USER root
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        chromium chromium-sandbox fonts-liberation tini \
+        chromium-headless-shell chromium-sandbox fonts-liberation tini \
     && rm -rf /var/lib/apt/lists/*
 USER 10001:10001
 # A browser that is killed leaves orphans, which tini reaps. With -s it does so under `--init` too.

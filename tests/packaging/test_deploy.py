@@ -171,7 +171,9 @@ def test_only_the_browser_image_has_chromium():
     default, browser = image_instructions(), image_instructions("browser")
     assert "chromium" not in str(default)
     assert browser[: len(default)] == default
-    assert {"chromium", "chromium-sandbox", "tini"} <= set(dict(browser)["RUN"].split())
+    assert {"chromium-headless-shell", "chromium-sandbox", "tini"} <= set(
+        dict(browser)["RUN"].split()
+    )
 
 
 @pytest.mark.parametrize("target", [None, "browser"])

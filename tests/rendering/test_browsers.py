@@ -19,7 +19,12 @@ def browser_of(worker):
     """All its processes, the browser's own first."""
     found = psutil.Process(worker.pid).children(recursive=True)
     groups = {each.pid for each in found if "--remote-debugging-pipe" in " ".join(_words(each))}
-    return sorted((e for e in found if _group(e) in groups), key=lambda e: e.pid != _group(e))
+    return sorted((each for each in found if _group(each) in groups), key=_is_helper)
+
+
+def _is_helper(process):
+    words = " ".join(_words(process))
+    return words.startswith("/bin/sh") or "--type=" in words or "--remote-debugging" not in words
 
 
 def _words(process):

@@ -1,6 +1,7 @@
 """What a browser's pages can and cannot send, going by the servers' logs."""
 
 import socket
+from functools import partial
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.support.proxy import RealProxy
 from tests.support.scene import scene_fixture
 from tests.support.scripted import data, javascript, scripted, shell
 from tests.support.site import Answer
+from tests.support.system import require_program
 
 pytestmark = pytest.mark.xdist_group(__name__)
 
@@ -54,8 +56,9 @@ def answer(hit):
     return Answer("", type="text/plain")
 
 
-@scene_fixture
+@partial(scene_fixture, params=["chromium", "chromium-headless-shell"])
 def scene(scene):
+    scene.crawl.env["STREAMSPIDER_BROWSER"] = require_program(scene.param)
     scene.busy = busy = scene.new_site(latency=0.01)
     busy.robots("User-agent: *\nDisallow: /closed/")
     busy.fallback = answer

@@ -36,8 +36,7 @@ const more = () => get('/rows?' + n).then(() => {
   app.lastChild.style = 'display:block;height:3000px';
   if (n > 2) app.querySelector('a').remove();
 });
-more();
-new IntersectionObserver(([seen]) => n && seen.isIntersecting && more()).observe(end);
+more().then(() => new IntersectionObserver(([at]) => at.isIntersecting && more()).observe(end));
 """
 ARTICLE = "An article that goes on for long enough to be more than a note. " * 6
 

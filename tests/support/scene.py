@@ -54,15 +54,17 @@ class Scene(ExitStack):
         return [path for path in self.crawl.paths(site) if path.startswith(prefix)]
 
 
-def scene_fixture(build=None):
+def scene_fixture(build=None, params=None):
     """A module's fixture, from a function that fills a `Scene`; mark it with `xdist_group`.
 
-    Without a function, each test gets an empty scene.
+    Without a function, each test gets an empty scene. With `params`, it is built once for each,
+    which it finds in `scene.param`.
     """
 
-    @pytest.fixture(scope="module" if build else "function")
-    def scene(tmp_path_factory):
+    @pytest.fixture(scope="module" if build else "function", params=params)
+    def scene(tmp_path_factory, request):
         with Scene(tmp_path_factory.mktemp("scene")) as made:
+            made.param = getattr(request, "param", None)
             try:
                 if build:
                     build(made)
