@@ -126,6 +126,7 @@ class Payload(NamedTuple):
     suspects: Sequence[int] = ()  # the proxies through which it has failed
     banned: bool = False  # it has failed through every proxy
     render: bool = False  # under `render = "auto"`, it has turned out to need a browser
+    proxy_rule: Sequence[int] = ()  # for a side request's robots.txt: the rule with its proxies
     lapses: int = 0  # how often it has been fetched with a session that had lapsed
 
 

@@ -68,6 +68,9 @@ class Frontier:
         frontier = cls(catalog, versioned, count)
         for partition in frontier.partitions:
             await partition.install(versioned)
+        for domain in {login.domain for login in old.rules.logins} if old else ():
+            if all(login.domain != domain for login in versioned.rules.logins):
+                await frontier.partition_of(domain).end_refusal(domain)
         return frontier, old
 
     async def reload(self) -> None:

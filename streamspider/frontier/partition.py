@@ -78,6 +78,11 @@ class Partition:
         while cursor != b"0":
             cursor = await self.run("wake", set=which, cursor=cursor)
 
+    async def end_refusal(self, domain: str, unless: str = "") -> None:
+        """Resume a domain that is paused for its login, `unless` that had this hash."""
+        await self.run("override", replicated=True, domain=domain, offered=unless)
+        await self.wake(f"hosts:{domain}")
+
     async def finish(
         self, versioned: VersionedRules, worker: str, batch: Batch, announce: bool
     ) -> Finished:

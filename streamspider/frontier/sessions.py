@@ -1,6 +1,7 @@
 """The cookies that all workers share, for a login or for a domain. They are never exported."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,6 +23,11 @@ class Session(NamedTuple):
     proof: str = ""  # a page that shows whether it still holds
     holder: str = ""  # the worker that is logging in
     refusals: int = 0  # in a row
+    expires: int = 0  # when a domain's may be dropped, if no cookie is set before; 0: never
+
+    def is_like(self, other: "Session") -> bool:
+        """Whether they differ at most in their cookies."""
+        return self._replace(cookies=()) == other._replace(cookies=())
 
 
 class Sessions:
@@ -40,7 +46,12 @@ class Sessions:
         async with self._changing.setdefault(name, asyncio.Lock()):
             stored = await self._read(name)
             while (new := change(old := _unpack(stored))) != old:
-                arguments = {"name": name, "expected": stored, "packed": msgpack.packb(new)}
+                arguments: dict[str, Any] = {
+                    "name": name,
+                    "expected": stored,
+                    "packed": msgpack.packb(new),
+                }
+                arguments["time"] = time.time_ns() // 1_000_000
                 run = self._catalog.connection.run
                 swap = partial(run, "swap", self._catalog.prefix, arguments, replicated=True)
                 if (stored := await self._persist(swap)) == arguments["packed"]:
@@ -51,19 +62,15 @@ class Sessions:
         pulse = await self._persist(self._catalog.pulse)
         return any(each["id"] == worker for each in pulse.workers)
 
-    async def pause(self, domain: str, mark: str, error: str) -> None:
-        """Leave the domain alone, since the login with this mark has been refused."""
-        await self._override(domain, refused=mark, error=error)
+    async def pause(self, domain: str, credentials: str, error: str) -> None:
+        """Leave the domain alone, since the credentials with this hash have been refused."""
+        run = partial(self._frontier.partition_of(domain).run, "override", replicated=True)
+        await self._persist(partial(run, domain=domain, refused=credentials, error=error))
 
-    async def resume_unless(self, domain: str, mark: str) -> None:
-        """End such a pause, unless it was for the login with this mark."""
-        await self._override(domain, offered=mark)
-
-    async def _override(self, domain: str, **changes: str) -> None:
+    async def resume_unless(self, domain: str, credentials: str) -> None:
+        """End such a pause, unless it was for these very credentials."""
         partition = self._frontier.partition_of(domain)
-        run = partial(partition.run, "override", replicated=True, domain=domain, **changes)
-        await self._persist(run)
-        await self._persist(partial(partition.wake, f"hosts:{domain}"))
+        await self._persist(partial(partition.end_refusal, domain, credentials))
 
     async def _read(self, name: str) -> bytes:
         key = self._catalog.prefix + "sessions"

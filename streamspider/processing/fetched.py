@@ -1,7 +1,7 @@
 """A response as processing sees it, whichever spider and transport it came through."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +32,7 @@ class Fetched:
     on_body: Callable[[bytes], None] = lambda body: None  # gives it to whoever else holds the body
     on_rendering: Callable[[bytes], None] = lambda html: None  # and this, what is published of it
     is_rendered: bool = False
+    script_cookies: Sequence[bytes] = ()  # as Set-Cookie values, for a script's redirect
     agent: str = ""  # that it was asked for with, if it may be rendered
     jar: Jar | None = None  # if its cookies are kept
 

@@ -1,7 +1,7 @@
 """The cookies that go with a request, and what its response does to them."""
 
 from collections.abc import Sequence
-from time import monotonic
+from time import monotonic, time_ns
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -12,6 +12,7 @@ from streamspider.rules.logins import Login
 from streamspider.web import cookies
 
 _JAR_SIZE = 32_768
+_DAY, _DAYS_KEPT = 86_400 * 10**9, 30
 
 
 class Jar(NamedTuple):
@@ -22,6 +23,15 @@ class Jar(NamedTuple):
     cookies: Sequence[list[Any]]
     taken_at: float
 
+    @property
+    def is_login(self) -> bool:
+        return _is_login(self.name)
+
+
+def _is_login(name: str) -> bool:
+    """A login's session is named by its URL, and any other by its domain."""
+    return "/" in name
+
 
 def jar_name(rules: Rules, rule: Rule, url: str) -> str:
     """Empty if the URL's cookies are not kept."""
@@ -30,7 +40,7 @@ def jar_name(rules: Rules, rule: Rule, url: str) -> str:
     return domain_of(url) if rule.policy.cookies else ""
 
 
-def stamp_of(login: Login) -> int:
+def table_hash(login: Login) -> int:
     """A session holds only under the table that opened it, which may name another user."""
     return crc32(repr((login.form, login.success)).encode()) + 1
 
@@ -40,16 +50,16 @@ class Jars:
 
     def __init__(self, sessions: Sessions) -> None:
         self._sessions = sessions
-        self._stamps: dict[str, int] = {}  # by a login's URL, as last read
+        self._hashes: dict[str, int] = {}  # by a login's URL, as last read
 
     def is_open(self, login: Login) -> bool:
         """Whether it was logged in when this worker last looked."""
-        return self._stamps.get(login.url) == stamp_of(login)
+        return self._hashes.get(login.url) == table_hash(login)
 
     async def read(self, name: str) -> Session:
         session = await self._sessions.read(name)
-        if "/" in name:
-            self._stamps[name] = session.login
+        if _is_login(name):
+            self._hashes[name] = session.login
         return session
 
     async def take(self, name: str) -> Jar:
@@ -62,8 +72,11 @@ class Jars:
         def remember(session: Session) -> Session:
             if session.number != jar.number:
                 return session
+            kept = cookies.remember(session.cookies, url, set_cookies, _JAR_SIZE)
+            if jar.is_login or not (kept or session.cookies):
+                return session._replace(cookies=kept)
             return session._replace(
-                cookies=cookies.remember(session.cookies, url, set_cookies, _JAR_SIZE)
+                cookies=kept, expires=(time_ns() // _DAY + _DAYS_KEPT) * _DAY // 10**6
             )
 
         return jar._replace(cookies=(await self._sessions.change(jar.name, remember)).cookies)

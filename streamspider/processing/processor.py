@@ -1,7 +1,9 @@
 """Puts the handlers and readers together. This is where a new kind or media type is added."""
 
+from asyncio import Task
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streamspider.frontier.entries import Kind
 from streamspider.frontier.lease import Lease
@@ -16,30 +18,34 @@ from streamspider.processing.handlers.robots import RobotsHandler
 from streamspider.processing.handlers.tdmrep import TdmRepHandler
 from streamspider.processing.jars import Jars
 from streamspider.processing.links import Links
-from streamspider.processing.logins.logins import Logins, Spawn
 from streamspider.processing.notices import Notices
 from streamspider.processing.readers.listings import ExpectedListingReader, ListingReader
 from streamspider.processing.readers.pages import PageReader
 from streamspider.processing.reading import Reading
-from streamspider.processing.rendering.renderer import Renderer
-from streamspider.processing.rendering.room import Room
-from streamspider.processing.rendering.stage import RenderStage
+from streamspider.processing.rendering.capacity import BrowserCapacity
 from streamspider.processing.scoring import Scoring
 from streamspider.processing.side_requests import Fetcher
 from streamspider.processing.surveys import Surveys
 from streamspider.processing.unmatched import UnmatchedFields
+from streamspider.rules import Policy
 from streamspider.strategies import load_strategy
 from streamspider.web.traps.novelty import Novelty
+
+if TYPE_CHECKING:
+    from streamspider.processing.logins.logins import Logins
+    from streamspider.processing.rendering.renderer import Renderer
+    from streamspider.processing.rendering.stage import RenderStage
+    from streamspider.transports.browser.model import Resource
 
 
 class Browsing(NamedTuple):
     """What rendering and logging in take. Another project's spider does neither."""
 
     fetcher: Fetcher
-    room: Room
+    room: BrowserCapacity
     sessions: Sessions
     jars: Jars
-    spawn: Spawn
+    spawn: Callable[[Coroutine[Any, Any, None]], Task[None]]
 
 
 @dataclass
@@ -58,12 +64,9 @@ class Processor:
     def __post_init__(self) -> None:
         self._strategy_for: object = None
         self.reading, self.unmatched = Reading(self._robots.token), UnmatchedFields(self._notices)
-        self.stage: RenderStage | None = None
-        self.logins: Logins | None = None
-        if self._browsing:
-            fetcher, room, sessions, jars, spawn = self._browsing
-            self.stage = RenderStage(room, Renderer(room, fetcher), self.reading, self._notices)
-            self.logins = Logins(sessions, jars, fetcher, self.stage, self._notices, spawn)
+        self._renderer: Renderer | None = None
+        self._stage: RenderStage | None = None
+        self._logins: Logins | None = None
         self._tallied_for: object = None
         self.start_over()
 
@@ -78,13 +81,22 @@ class Processor:
 
     def admit(self, lease: Lease) -> bool:
         """False if the URL has been handed back, to wait for a login or a browser."""
-        return not (self.logins and self.stage) or (
-            self.logins.admit(lease) and self.stage.admit(lease)
+        return not (self._logins and self._stage) or (
+            self._logins.admit(lease) and self._stage.admit(lease)
         )
 
+    def shell_of(self, url: str, policy: Policy) -> "Resource | None":
+        """The page that another route of the same application has lately brought."""
+        return self._renderer.shell_of(url, policy) if self._renderer else None
+
+    async def reconsider_logins(self) -> None:
+        self._refresh()
+        if self._logins:
+            await self._logins.reconsider(self._client.versioned_rules.rules)
+
     async def close(self) -> None:
-        if self.stage:
-            await self.stage.renderer.close()
+        if self._renderer:
+            await self._renderer.close()
         await self.reading.close()
 
     async def learn_examples(self, stored: int) -> None:
@@ -102,6 +114,18 @@ class Processor:
         if self._built_for != (self._client.versioned_rules, self._client.redis_generation):
             self._build()
 
+    def _begin_browsing(self, browsing: Browsing) -> None:
+        """A crawl that neither renders nor logs in never loads these."""
+        from streamspider.processing.logins.logins import Logins
+        from streamspider.processing.rendering.renderer import Renderer
+        from streamspider.processing.rendering.shortfalls import Shortfalls
+        from streamspider.processing.rendering.stage import RenderStage
+
+        fetcher, room, sessions, jars, spawn = browsing
+        self._renderer = renderer = Renderer(room, fetcher)
+        self._stage = RenderStage(room, renderer, self.reading, Shortfalls(self._notices))
+        self._logins = Logins(sessions, jars, fetcher, room, renderer, self._notices, spawn)
+
     def _build(self) -> None:
         client, notices, reading = self._client, self._notices, self.reading
         versioned = client.versioned_rules
@@ -110,6 +134,12 @@ class Processor:
         if versioned is not self._tallied_for:
             self._tallied_for = versioned
             self.unmatched.forget()
+        if (
+            self._browsing
+            and not self._stage
+            and (versioned.rules.renders or versioned.rules.logins)
+        ):
+            self._begin_browsing(self._browsing)
         links = Links(versioned, client, self._novelty)
         scoring = Scoring(self._strategy, links, client) if self._strategy else None
         surveys = Surveys(links, client)
@@ -117,11 +147,11 @@ class Processor:
         readers = (
             ListingReader(client, links, scoring, notices),
             PageReader(
-                client, following, reading, self.unmatched, notices, self.stage, self.logins
+                client, following, reading, self.unmatched, notices, self._stage, self._logins
             ),
         )
         listings = ExpectedListingReader(client, links, scoring, notices, readers)
-        parts = client, notices, surveys, reading, self.logins
+        parts = client, notices, surveys, reading, self._logins
         self._handlers: dict[int, Handler] = {
             Kind.PAGE: kinds.PageHandler(*parts, readers, listings),
             Kind.SITEMAP: kinds.SitemapHandler(*parts, (listings, *readers)),

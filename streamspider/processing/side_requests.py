@@ -21,7 +21,9 @@ class SideRequest:
     rule: Rule  # its key gives the limits, and its policy all else
     jar: str = ""  # the session whose cookies go with it
     is_patient: bool = True  # whether it waits for an origin that is failing
-    is_login: bool = False  # it goes before there is a session, and its body is secret
+    is_login: bool = False  # its body is secret
+    precedes_session: bool = False  # it is sent though the session is not open yet
+    proxy_rule: str = ""  # the key of the rule whose proxies it takes, and so does its robots.txt
     method: str = "GET"
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     body: bytes = field(default=b"", repr=False)
@@ -44,33 +46,42 @@ class Fetcher(Protocol):
 
 
 @dataclass(frozen=True)
-class Visitor:
+class Initiator:
     """The page that side requests are made for. Its secrets go only to its own site."""
 
     rules: Rules
     url: str
     rule: Rule
     jar: str = ""
-    is_login: bool = False
+    precedes_session: bool = False
 
     def is_near(self, url: str) -> bool:
         return domain_of(url) == domain_of(self.url)
 
-    def request(self, url: str, with_secrets: bool = True) -> SideRequest:
+    def request(self, url: str, with_secrets: bool = True, is_login: bool = False) -> SideRequest:
         """Unless a pattern names it, it has the page's limits on its domain, else the defaults."""
         own, is_near, named = self.rule.policy, self.is_near(url), self.rules.match(url)
         if named and named.deny:
             named = None
         rule = named or (self.rule if is_near else self.rules.default)
+        proxied_by = named if named and named.policy.proxies else self.rule
         is_downgrade = url.startswith("http:") and self.url.startswith("https:")
         is_trusted = is_near and (named or site_hash(url) == site_hash(self.url))
         policy = replace(
             rule.policy,
             headers=rule.policy.headers if with_secrets and is_trusted and not is_downgrade else {},
-            proxies=(named and named.policy.proxies) or own.proxies,
+            proxies=proxied_by.policy.proxies,
             max_size=(named or self.rule).policy.max_size,
             user_agents=own.user_agents,
         )
-        jar = self.jar if with_secrets and (is_near or self.is_login) else ""
-        is_patient = self.is_login or split(url)[0] == split(self.url)[0]
-        return SideRequest(url, replace(rule, policy=policy), jar, is_patient, self.is_login)
+        jar = self.jar if with_secrets and (is_near or is_login) else ""
+        is_patient = is_login or split(url)[0] == split(self.url)[0]
+        return SideRequest(
+            url,
+            replace(rule, policy=policy),
+            jar,
+            is_patient,
+            is_login,
+            self.precedes_session,
+            proxied_by.key,
+        )

@@ -93,7 +93,9 @@ class GenericAdapter(Adapter):
 
     def proxies_for(self, context: RequestContext) -> tuple[str | Env, ...]:
         rule, rules = context.rule, context.rules
-        if proxies := rule.policy.proxies or self._proxies:
+        for number in (given := context.entry.payload.proxy_rule):
+            rule = self._client.versioned_rules.rule_numbered(number) or rule
+        if (proxies := rule.policy.proxies or self._proxies) or given or context.side:
             return proxies
         if rule.key != rules.default.key or rules.whitelists_seed_hosts:
             return ()
@@ -101,8 +103,7 @@ class GenericAdapter(Adapter):
         return next((each.policy.proxies for each in rules.patterns if each.policy.proxies), ())
 
     def known_response(self, context: RequestContext) -> Response | None:
-        stage = self._processor.stage
-        if not (stage and (shell := stage.renderer.shell_of(context.url, context.rule.policy))):
+        if not (shell := self._processor.shell_of(context.url, context.rule.policy)):
             return None
         return HtmlResponse(context.url, headers=shell.headers, body=shell.body)
 

@@ -29,8 +29,10 @@ class SharedCookies:
         if not (name := jar_of(context)):
             return
         context.jar = await self._jars.take(name)
-        login = context.rules.login_for(name) if "/" in name else None
-        if login and not (self._jars.is_open(login) or (context.side and context.side.is_login)):
+        login = context.rules.login_for(name) if context.jar.is_login else None
+        if login and not (
+            self._jars.is_open(login) or (context.side and context.side.precedes_session)
+        ):
             raise Abandoned
 
     async def after(self, context: RequestContext, response: Response) -> None:

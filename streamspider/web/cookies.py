@@ -58,12 +58,16 @@ def header(jar: Sequence[list[Any]], url: str) -> str:
     return "; ".join(pairs)
 
 
+def is_http_only(cookie: list[Any]) -> bool:
+    return any(cookie[7:])
+
+
 def for_browser(cookie: list[Any]) -> dict[str, object]:
     """As the DevTools protocol takes it."""
-    name, value, domain, host_only, path, secure, _, *http_only = cookie
+    name, value, domain, host_only, path, secure, *_ = cookie
     fields = {"name": name, "value": value, "path": path, "secure": secure}
     fields["domain"] = domain if host_only else f".{domain}"
-    return fields | {"httpOnly": any(http_only)}
+    return fields | {"httpOnly": is_http_only(cookie)}
 
 
 def merged(*headers: str) -> str:

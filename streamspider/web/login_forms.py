@@ -29,7 +29,7 @@ def fill_in(page: Document, values: Mapping[str, str]) -> Submission:
         raise NoSuchForm("has no form. If scripts make it, set the Cookie in `headers` instead")
     form, controls = max(forms, key=lambda each: _fit(each[1], values))
     names = _names(controls)
-    if names.keys().isdisjoint(values) or _unfilled_passwords(controls, values):
+    if _is_misnamed(names, values):
         typed = [name for name, kind in names.items() if kind not in ("hidden", "submit")]
         has = ", ".join(typed[:_MOST_NAMED]) or "no names"
         raise NoSuchForm(f"has no form with the fields {', '.join(values)}. Its form has {has}")
@@ -55,9 +55,13 @@ def _names(controls: list[LexborNode]) -> dict[str, str]:
     return {name: kind_of(each) for each in controls if (name := attribute(each, "name"))}
 
 
-def _unfilled_passwords(controls: list[LexborNode], values: Mapping[str, str]) -> bool:
-    passwords = [name for name, kind in _names(controls).items() if kind == "password"]
-    return bool(passwords) and values.keys().isdisjoint(passwords)
+def _is_misnamed(names: Mapping[str, str], values: Mapping[str, str]) -> bool:
+    """A field that the form lacks may be one that its scripts add, unless a box is left empty."""
+    passwords = {name for name, kind in names.items() if kind == "password"}
+    boxes = {name for name, kind in names.items() if kind in ("text", "email", "tel")}
+    if names.keys().isdisjoint(values) or (passwords and passwords.isdisjoint(values)):
+        return True
+    return bool(values.keys() - names.keys() and boxes and boxes.isdisjoint(values))
 
 
 def _fit(controls: list[LexborNode], values: Mapping[str, str]) -> tuple[int, bool, int]:

@@ -175,9 +175,7 @@ class BatchingClient(FrontierClient):
         async with self._lines.setdefault((split(resolved)[0], rule.key), asyncio.Lock()):
             while not self._is_abandoning:
                 with suppress(Outage):
-                    versioned, is_patient = self.versioned_rules, not side or side.is_patient
-                    rule = side.rule if side else versioned.rule_for(resolved)
-                    answer = await lane.ask_permit(versioned, resolved, rule, is_patient)
+                    answer = await lane.ask_permit(self.versioned_rules, resolved, side)
                     if isinstance(answer, Permit) or answer in hopeless:
                         return answer
                 before_pause()

@@ -15,7 +15,7 @@ from streamspider.frontier.lease import Lease
 from streamspider.frontier.offers import priority_for, screen_entry
 from streamspider.processing.notices import Notices
 from streamspider.processing.processor import Processor
-from streamspider.processing.rendering.room import Room
+from streamspider.processing.rendering.capacity import BrowserCapacity
 from streamspider.processing.triage import triage
 from streamspider.reasons import Reason
 from streamspider.worker.capacity import Capacity
@@ -36,7 +36,7 @@ class Dispatcher:
     _lanes: Sequence[Lane]
     _client: BatchingClient
     _capacity: Capacity
-    _room: Room
+    _room: BrowserCapacity
     _processor: Processor
     _notices: Notices
     _on_ready: Callable[[], None]

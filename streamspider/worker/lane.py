@@ -12,8 +12,8 @@ from streamspider.frontier.partition import Partition
 from streamspider.frontier.permit import Permit, SlotPermit
 from streamspider.frontier.robots_cache import RobotsCache
 from streamspider.frontier.versioned_rules import VersionedRules
+from streamspider.processing.side_requests import SideRequest
 from streamspider.reasons import Reason
-from streamspider.rules import Rule
 from streamspider.web.urls import split
 from streamspider.worker.outbox import OnAnswers, Outbox, PendingBatch
 
@@ -241,7 +241,7 @@ class Lane:
         return [self.leases[claim.token] for claim in claimed.claims], claimed
 
     async def ask_permit(
-        self, versioned: VersionedRules, url: str, rule: Rule, is_patient: bool
+        self, versioned: VersionedRules, url: str, side: SideRequest | None
     ) -> Permit | Reason:
         """One try at a permit for a request from outside the queue. Else, what it waits for.
 
@@ -250,6 +250,7 @@ class Lane:
         asked, origin = monotonic(), split(url)[0]
         token = self._last_token = self._last_token + 1
         self._tokens.add(token)
+        rule = side.rule if side else versioned.rule_for(url)
         try:
             reply = await self._partition.permit(
                 versioned,
@@ -258,6 +259,7 @@ class Lane:
                 origin=origin,
                 domain=domain_of(url),
                 rule=versioned.numbers.get(rule.key, 0),
+                proxy_rule=side and versioned.numbers.get(side.proxy_rule),
                 obey_robots=self._obey_robots,
             )
             if b"robots" not in reply:
@@ -265,7 +267,7 @@ class Lane:
                 if reply[b"reason"] == Reason.ROBOTS_PENDING:
                     self.needs_robots = True
                     self.claim_soon()
-                is_hopeless = reply[b"failing"] and not is_patient
+                is_hopeless = reply[b"failing"] and side and not side.is_patient
                 return Reason.PARKED if is_hopeless else Reason(reply[b"reason"])
             [robots] = await self._robots.load(self._partition, [(origin, reply[b"robots"])])
         except BaseException:

@@ -78,7 +78,8 @@ class Report:
             self._has_asked_for_browser = True
             logger.warning(
                 "No worker of this crawl has a browser, so pages that need one wait. Install "
-                "Chromium (on Debian: apt install chromium), or name it in STREAMSPIDER_BROWSER."
+                "Chromium (on Debian: apt install chromium-headless-shell), or name it in "
+                "STREAMSPIDER_BROWSER."
             )
 
     async def log_progress(self) -> None:

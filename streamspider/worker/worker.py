@@ -28,7 +28,7 @@ from streamspider.processing.handlers.robots import RobotsHandler
 from streamspider.processing.jars import Jars
 from streamspider.processing.notices import Notices
 from streamspider.processing.processor import Browsing, Processor
-from streamspider.processing.rendering.room import Room
+from streamspider.processing.rendering.capacity import BrowserCapacity
 from streamspider.processing.side_requests import Fetcher
 from streamspider.reasons import Reason
 from streamspider.rules import Plan, Rules
@@ -146,7 +146,7 @@ class Worker:
         ]
         self.client = client = BatchingClient(frontier, lanes, notices)
         sessions = Sessions(frontier, name, client.persist)
-        self.jars, self._room = Jars(sessions), Room(options.deployment.browser_pages)
+        self.jars, self._room = Jars(sessions), BrowserCapacity(options.deployment.browser_pages)
         browsing = None
         if options.fetcher:
             browsing = Browsing(options.fetcher, self._room, sessions, self.jars, self.spawn)
@@ -290,10 +290,10 @@ class Worker:
 
     async def _prepare_for(self, rules: Rules) -> None:
         """Only a crawl that renders looks for a browser."""
-        if logins := self.processor.logins:
+        if self._options.fetcher:
             program = find_chromium(self._options.deployment.browser) if rules.renders else None
             self._room.program = program
-            await logins.reconsider(rules)
+            await self.processor.reconsider_logins()
 
     def _follow_rules(self) -> None:
         old, self._rules = self._rules, self.frontier.rules

@@ -14,7 +14,7 @@ from streamspider.frontier.robots_cache import RobotsCache
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.notices import Notices
 from streamspider.processing.processor import Processor
-from streamspider.processing.rendering.room import Room
+from streamspider.processing.rendering.capacity import BrowserCapacity
 from streamspider.reasons import Reason
 from streamspider.rules import load
 from streamspider.worker.capacity import Capacity
@@ -82,7 +82,14 @@ class _Worker:
         self._client = BatchingClient(crawl.frontier, [self._lane], self._notices)
         self._processor = Processor(self._client, self._notices, robots)
         capacity = Capacity([self._lane], 12, None, None)
-        parts = self._client, capacity, Room(1), self._processor, self._notices, lambda: None
+        parts = (
+            self._client,
+            capacity,
+            BrowserCapacity(1),
+            self._processor,
+            self._notices,
+            lambda: None,
+        )
         self._dispatcher = Dispatcher(crawl.frontier, [self._lane], *parts)
 
     async def claim(self):

@@ -56,6 +56,19 @@ def scene(scene):
         app.site.serve(path, shell(script))
         app.site.serve(f"/api{path}", app.guarded(api))
 
+    scene.portal = portal = Members(scene.new_site(), {})
+
+    def text(hit):
+        if hit.path == "/api/1" and len(portal.issued) == 1:
+            portal.sessions.clear()
+            return Answer("Please sign in again")
+        return Answer(prose(hit.path))
+
+    for path in ("/", "/1"):
+        page = shell("get('/api' + location.pathname).then(say); link('/1')", body=LOGOUT)
+        portal.site.serve(path, portal.guarded(lambda hit, page=page: Answer(page)))
+        portal.site.serve(f"/api{path}", portal.guarded(text))
+
     scene.counter = counter = scene.new_site()
 
     def count(hit):
@@ -66,7 +79,7 @@ def scene(scene):
     counter.fallback = count
     counter.robots("")
 
-    scene.all = everyone = [*scene.ways.values(), scene.odd, scene.bye, app]
+    scene.all = everyone = [*scene.ways.values(), scene.odd, scene.bye, portal, app]
     scene.crawl.env["PASSWORD"] = PASSWORD
     file = scene.crawl.file(
         seeds=[counter.url(), *(members.site.url() for members in everyone)],
@@ -77,7 +90,8 @@ def scene(scene):
         patterns=[
             {"match": counter.pattern(), "cookies": True, "parallelism": 1},
             {"match": app.site.pattern(r"/\d?"), "render": True, "parallelism": 1},
-            *({"match": each.site.pattern("/[a-z/0-9]*")} for each in everyone[:-1]),
+            {"match": portal.site.pattern(r"/\d?"), "render": True},
+            *({"match": each.site.pattern("/[a-z/0-9]*")} for each in everyone[:-2]),
         ],
     )
     workers = [scene.crawl.start(config=file, settings={"LOG_LEVEL": "DEBUG"}) for _ in "12"]
@@ -119,6 +133,10 @@ def test_the_browser_shares_the_session_and_scripts_do_not_see_it(scene):
         assert prose(f"/api{path}") in text
         assert "[]" in text
     assert len(scene.app.posts) == 2
+
+
+def test_a_lapse_between_a_page_and_its_data_is_noticed(scene):
+    assert prose("/api/1") in scene.crawl.page(scene.portal.site.url("/1"))["text"]
 
 
 def test_cookies_are_kept_for_all_workers(scene):

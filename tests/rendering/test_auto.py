@@ -107,3 +107,12 @@ def test_without_render_shells_get_one_warning_and_its_advice_works(site, crawl)
     assert 'render = "auto"' in log
     assert "empty shell" not in crawl(seeds=site.url(), render="auto").log
     assert "/3" in crawl.paths(site)
+
+
+def test_a_shell_that_stays_empty_never_replaces_its_page(site, crawl):
+    site.serve("/", shell("get('/text').then(JSON.parse).then(say)", body="<i>Loading...</i>"))
+    data(site, "/text", f'"{TEXT * 15}"')
+    crawl(seeds=site.url(), render="auto", expire=0, retries=0)
+    data(site, "/text", "Forbidden", status=403)
+    assert "/text: HTTP 403" in crawl(seeds=site.url(), render="auto", expire=0, retries=0).log
+    assert [message["event"] for message in crawl.pages] == ["new"]

@@ -74,7 +74,8 @@ def scene(scene):
     scripted(other, "/")
     data(other, "/theirs", "of another seed")
     javascript(cdn, "/lib.js", "window.lib = 'from the library'")
-    cdn.serve("/frame", shell(f"get('{own.url('/api?for=frame')}')"))
+    unnamed = f"<meta name=referrer content=no-referrer><script src={own.url('/a.js')}></script>"
+    cdn.serve("/frame", shell(f"get('{own.url('/api?for=frame')}')", unnamed))
     data(own, "/api", "from the API")
     own.serve("/search", lambda hit: Answer(f"found {hit.body.decode()}"))
     own.serve("/big", "x" * 60_000)
@@ -204,6 +205,7 @@ def test_headers_and_cookies_go_only_to_the_pages_own_site(scene):
         *((scene.cdn, path) for path in scene.cdn.requests),
         (scene.other, "/theirs"),
         (scene.own, "/api?for=frame"),
+        (scene.own, "/a.js"),
     ]:
         assert secrets(site, path) == [None] * 4
 
@@ -226,14 +228,22 @@ def test_waiting_for_a_permit_costs_a_page_none_of_its_time(scene):
     assert text_of(scene, scene.slow).split() == ["first", "second"]
 
 
-def test_a_pages_resources_go_through_its_proxy(new_site, crawl):
-    site, cdn = new_site(), new_site()
-    javascript(cdn, "/lib.js", "")
-    site.serve("/", shell("say('far away')", f"<script src={cdn.url('/lib.js')}></script>"))
+def test_a_pages_resources_and_their_robots_txt_go_the_way_that_the_page_goes(new_site, crawl):
+    (proxied, its_cdn), (direct, near_cdn) = pairs = [(new_site(), new_site()) for _ in "12"]
+    for site, cdn in pairs:
+        javascript(cdn, "/lib.js", "")
+        site.serve("/", shell("say('here')", f"<script src={cdn.url('/lib.js')}></script>"))
     with RealProxy() as proxy:
-        pattern = {"match": site.pattern(), "render": True, "proxies": [proxy.url]}
-        crawl(
-            config=crawl.file(seeds=[site.url()], allow_networks=[cdn.address], patterns=[pattern])
+        file = crawl.file(
+            seeds=[proxied.url(), direct.url()],
+            allow_networks=[its_cdn.address, near_cdn.address],
+            defaults={"render": True},
+            patterns=[
+                {"match": proxied.pattern(), "proxies": [proxy.url]},
+                {"match": direct.pattern()},
+            ],
         )
-        assert cdn.requests == ["/robots.txt", "/lib.js"]
-        assert {("GET", cdn.url(path)) for path in cdn.requests} <= set(proxy.requests)
+        crawl(config=file)
+        assert its_cdn.requests == near_cdn.requests == ["/robots.txt", "/lib.js"]
+        expected = {("GET", site.url(path)) for site in pairs[0] for path in site.requests}
+        assert set(proxy.requests) == expected

@@ -63,6 +63,14 @@ def scene(scene):
             body="<nav id=end></nav>",
         ),
         "/rewrites": shell("onload = () => document.write('Written anew, and never closed.')"),
+        "/slides": shell(
+            "say('slides'); let n = 0; setInterval(() => location.hash = '/' + n++, 700)"
+        ),
+        "/goes-back": shell("say('here'); setTimeout(() => history.back(), 2000)"),
+        "/goes-blank": shell("say('here'); setTimeout(() => location = 'about:blank', 2000)"),
+        "/wiped": shell(
+            "get('/logout').catch(() => document.body.textContent = 'Error')", body=f"<p>{ARTICLE}"
+        ),
         "/shadows": shell(SHADOWS),
         "/endless": shell(ENDLESS, body="<div id=end>.</div>"),
         "/awaited": shell(
@@ -74,6 +82,8 @@ def scene(scene):
         ),
         "/tries-again": shell("fetch('/flaky').then(r => r.ok ? r.text() : 'Sorry').then(say)"),
     }
+    pages["/gives-up"] = shell("fetch('/shaky').then(r => r.ok ? say('fine') : location = '/oops')")
+    site.in_turn("/shaky", Answer("", 502), Answer(""))
     for path, page in pages.items():
         site.serve(path, page)
     site.in_turn("/flaky", Answer("", 502), Answer("worth the wait"))
@@ -138,6 +148,12 @@ def test_a_page_that_only_looks_like_a_redirect_is_published(scene):
     assert page(scene, "/stamps")["text"] == "stamped"
     assert page(scene, "/leaves-later")["text"] == ARTICLE.strip()
     assert page(scene, "/next")
+    assert page(scene, "/slides")["text"] == "slides"
+    assert page(scene, "/goes-back")["text"] == page(scene, "/goes-blank")["text"] == "here"
+
+
+def test_a_page_that_a_refused_request_wipes_out_is_published_as_it_was_sent(scene):
+    assert page(scene, "/wiped")["text"] == ARTICLE.strip()
 
 
 def test_a_page_is_read_when_it_has_settled_though_its_clock_ticks_on(scene):
@@ -167,6 +183,7 @@ def test_a_page_must_come_to_hold_what_is_awaited(scene):
 
 def test_a_page_whose_data_failed_is_fetched_again(scene):
     assert page(scene, "/tries-again")["text"] == "worth the wait"
+    assert page(scene, "/gives-up")["text"] == "fine"
 
 
 def test_a_rendered_page_has_markdown_and_fields(scene):

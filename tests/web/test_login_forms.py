@@ -52,6 +52,7 @@ def test_a_button_may_be_named_and_may_have_an_action_of_its_own():
     [
         ("<div id=app></div>", "has no form. If scripts make it"),
         ("<form method=post><input name=user><input type=password name=pw>", "has user, pw"),
+        ("<form method=post><input name=login><input type=password name=pass>", "has login, pass"),
         (f"<form>{FIELDS}", "not sent by POST"),
         (f"<form method=post action='javascript:go()'>{FIELDS}", "not sent by POST"),
     ],

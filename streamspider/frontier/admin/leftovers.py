@@ -28,7 +28,8 @@ def describe_leftovers(crawl: str, urls: int, sites: list[SiteStatus]) -> str:
     resume = (
         f"`streamspider site resume {shlex.quote(paused)} {option}`, and then " if paused else ""
     )
-    sentences.append(f"To go on, run {resume}the crawl again.")
+    lacks_browser = any(site.waiting_for == Reason.BROWSER.label for site in sites)
+    sentences.append(f"To go on, run {resume}the crawl again{', with a browser' * lacks_browser}.")
     if any(site.error.startswith(("HTTP 429", "HTTP 503")) for site in sites):
         sentences.append("A site that sent Retry-After is left alone until then.")
     return " ".join(sentences)

@@ -76,7 +76,7 @@ def _describe_waiting(waiting: Waiting) -> str:
     if reason is Reason.CRAWL_DELAY:
         return f"Waiting{when}: the robots.txt of {domain} sets a Crawl-delay."
     if reason is Reason.BROWSER:
-        return f"Waiting: the pages of {domain} need a worker with a free browser."
+        return f"The next pages of {domain} wait for their turn in a browser."
     if reason is Reason.LOGIN_REFUSED:
         return f"{domain} is paused, as its login has failed. For the cause: streamspider sites"
     if reason is Reason.PAUSED:

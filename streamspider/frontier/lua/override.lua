@@ -7,8 +7,8 @@
 --   channel    wakes the workers
 -- and any of
 --   paused     true or false
---   refused    the mark of a login that has been refused, which pauses it; with `error`, the cause
---   offered    the mark of today's login. That ends a pause under any other.
+--   refused    the hash of a login that has been refused, which pauses it; with `error`, the cause
+--   offered    the hash of today's login. That ends a pause under any other.
 --   overrides  limits to set
 --   clear      whether to drop all overrides first
 --   probe      origins whose wait ends now, if they are the domain's

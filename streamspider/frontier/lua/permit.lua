@@ -6,6 +6,7 @@
 --   worker, token          to hold the permit under
 --   lease                  for how long all that the worker holds is renewed
 --   origin, domain, rule   of the request
+--   proxy_rule             if given, the rule whose proxies its robots.txt is to go through
 --   obey_robots            whether the origin's robots.txt comes first
 --   channel                wakes the workers, to fetch it
 -- Result: `version` alone, if the partition has no rules yet; `robots`, the version of the origin's
@@ -26,7 +27,8 @@ if args.obey_robots and Robots.is_stale(origin) then
 end
 if args.obey_robots and Robots.is_stale(origin) and (origin.asking or 0) <= now
   and (origin.hold or 0) <= now then
-  Queues.push(args.origin, args.domain, Robots.ask(args.origin, args.rule), Place.FIRST)
+  local entry = Robots.ask(args.origin, args.rule, false, args.proxy_rule)
+  Queues.push(args.origin, args.domain, entry, Place.FIRST)
   local result = {reason = Reason.ROBOTS_PENDING, wait = 0, failing = is_failing}
   return Queues.commit(result, args.channel)
 end

@@ -102,11 +102,12 @@ class Handler(ABC):
         if isinstance(rule, Reason):
             self._client.skip(lease, url, rule)
             return rule
+        sent = fetched.headers.get(b"Set-Cookie", ())
+        # A copy of a session's cookies would be exported, and would outlast the session.
+        carried = () if fetched.jar and fetched.jar.is_login else sent
         payload = old._replace(
             chain=[*old.chain, lease.fingerprint],
-            cookies=cookies.remember(
-                old.cookies, lease.url, fetched.headers.get(b"Set-Cookie", ())
-            ),
+            cookies=cookies.remember(old.cookies, lease.url, [*carried, *fetched.script_cookies]),
             away=self.inherits_rule and leads_away(lease, url),
             validators=(),
             check=Check.NOTHING,
@@ -125,7 +126,8 @@ class Handler(ABC):
         inherited = Flag.POLL if entry.flags & Flag.PASSAGE else _INHERITED_FLAGS
         flags = entry.flags & inherited | self.redirect_flags
         mode = Mode.FRONT | Mode.UNCAPPED | Mode.ESSENTIAL
-        mode |= Mode.PASSAGE * bool(payload.cookies) | Mode.NEAREST * lease.rules.limits_depth
+        mode |= Mode.PASSAGE * bool(payload.cookies or (sent and not carried))
+        mode |= Mode.NEAREST * lease.rules.limits_depth
         offer = make_offer(
             lease.versioned_rules,
             url,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from streamspider.errors import DocumentError, ExtractionError, RenderError
 from streamspider.extract.children import ChildLost
@@ -11,7 +12,7 @@ from streamspider.processing.confirmations import ask_again, testimony
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.handlers.base import Handler
 from streamspider.processing.health import reason_for
-from streamspider.processing.logins.logins import Logins, Unproven
+from streamspider.processing.logins import Unproven
 from streamspider.processing.messages import Message, message_for
 from streamspider.processing.opt_outs import page_opts_out
 from streamspider.processing.readers import Reader, Redirect
@@ -32,6 +33,9 @@ from streamspider.web.http import (
 from streamspider.web.stand_ins import StandIn, stand_in_target
 from streamspider.web.urls import escape_non_ascii, resolve, route_in
 
+if TYPE_CHECKING:
+    from streamspider.processing.logins.logins import Logins
+
 _FORBIDDEN = (401, 402, 403, 451)
 _DIRECTIVE_HEADERS = (b"X-Robots-Tag", b"Tdm-Reservation")
 _NOT_A_PAGE = withdrawn(Reason.BINARY, "not_a_page")
@@ -47,7 +51,7 @@ class VisitHandler(Handler):
 
     _surveys: Surveys
     _reading: Reading
-    _logins: Logins | None
+    _logins: "Logins | None"
     _readers: Sequence[Reader]
 
     def wants_body(self, lease: Lease, content_type: str) -> bool:

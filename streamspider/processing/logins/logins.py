@@ -12,17 +12,21 @@ from streamspider.frontier.entries import Health
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.permit import Abandoned
 from streamspider.frontier.sessions import Sessions
+from streamspider.frontier.versioned_rules import milliseconds
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.jars import Jar, Jars
-from streamspider.processing.logins.opening import Opening, mark_of
-from streamspider.processing.logins.visits import Unanswered, Visits
+from streamspider.processing.logins import Unproven
+from streamspider.processing.logins.client import LoginClient, Unanswered
+from streamspider.processing.logins.opening import Opening, credentials_hash
 from streamspider.processing.notices import Notices
-from streamspider.processing.rendering.stage import RenderStage
-from streamspider.processing.side_requests import Fetcher, Visitor
+from streamspider.processing.rendering import Shown
+from streamspider.processing.rendering.capacity import BrowserCapacity
+from streamspider.processing.rendering.renderer import Renderer
+from streamspider.processing.side_requests import Fetcher, Initiator
 from streamspider.rules import Rules
 from streamspider.rules.logins import Login
-from streamspider.web.html.document import Document
-from streamspider.web.urls import split
+from streamspider.web.charsets import decode
+from streamspider.web.html.document import parse_tree
 
 logger = logging.getLogger(__name__)
 
@@ -30,19 +34,15 @@ _AWAITING_LOGIN = 250  # milliseconds for which an origin's queue rests
 _AWAITING_PROOF, _POLL = 1.0, 0.05
 _FREE_LAPSES = 3  # after so many, a URL may itself be what ends the session
 
-Spawn = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
-
-
-class Unproven(Exception):
-    """The session cannot be shown to have held, so the URL is to be tried again later."""
-
 
 @dataclass
 class _State:
     """What one worker knows of one login."""
 
     opening: asyncio.Task[None] | None = None
-    trouble: str = ""  # that the last try has met, if it was the site's
+    trouble: str = ""  # why its last try got no answer
+    failing_since: float = 0
+    parked_until: float = 0
     proof: str = ""  # the last page that held `success`
     proved: tuple[int, float] = (0, 0)  # the session's number, and when that page was asked for
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -58,16 +58,17 @@ class Logins:
     _sessions: Sessions
     _jars: Jars
     _fetcher: Fetcher
-    _stage: RenderStage
+    _room: BrowserCapacity
+    _renderer: Renderer
     _notices: Notices
-    _spawn: Spawn
+    _spawn: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
     _states: dict[str, _State] = field(default_factory=dict)
 
     async def reconsider(self, rules: Rules) -> None:
         """Resume the domains whose login has changed since it was refused."""
         with suppress(Abandoned):
             for domain in {login.domain for login in rules.logins}:
-                await self._sessions.resume_unless(domain, await mark_of(rules, domain))
+                await self._sessions.resume_unless(domain, await credentials_hash(rules, domain))
 
     def admit(self, lease: Lease) -> bool:
         """Whether to fetch a claimed URL now. If not, it has been handed back, with no request."""
@@ -75,30 +76,30 @@ class Logins:
         if not login or lease.is_robots or self._jars.is_open(login):
             return True
         state = self._state(login)
-        if not state.opening or state.opening.done():
+        if monotonic() < state.parked_until:
+            longer = milliseconds(lease.rule.policy.give_up) + 1  # than this, a wait parks a site
+            lease.permit.release(Health.DOWN, f"its login: {state.trouble}", longer)
+        elif not state.opening or state.opening.done():
             state.opening = self._spawn(self._open(login, lease))
-        if state.trouble and split(login.url)[0] != lease.claim.origin:
-            lease.permit.release(Health.DOWN, f"its login: {state.trouble}")
         lease.hand_back(wait=_AWAITING_LOGIN)
         return False
 
-    async def vouch(
-        self,
-        lease: Lease,
-        fetched: Fetched,
-        document: Document | None = None,
-        is_turned_away: bool = False,
-    ) -> None:
+    async def vouch(self, lease: Lease, fetched: Fetched, shown: Shown | None = None) -> None:
         """Return if the answer is a session's. Raises `Abandoned` to have it fetched again."""
         if not ((jar := fetched.jar) and (login := lease.rules.login_for(lease.url))):
             return
-        state = self._state(login)
-        if document and login.success in document.holds and not is_turned_away:
+        state, patience = self._state(login), _AWAITING_PROOF
+        is_turned_away = fetched.status in (401, 403) or fetched.leads_to_login(lease.url)
+        is_turned_away |= bool(shown and (shown.is_turned_away or shown.redirect))
+        if shown and login.success in shown.page.document.holds and not is_turned_away:
             state.proof, state.proved = lease.url, max(state.proved, (jar.number, jar.taken_at))
-            return
-        is_turned_away |= fetched.status in (401, 403) or bool(document and document.asks_password)
-        is_turned_away |= fetched.leads_to_login(lease.url)
-        if await self._has_held(login, lease, jar, is_turned_away):
+            # If its shell had `success` already, the session may have lapsed before its data came.
+            if not (shown.has_asked and _holds(fetched, login.success)):
+                return
+            patience = 0
+        elif shown:
+            is_turned_away |= shown.page.document.asks_password
+        if await self._has_held(login, lease, jar, is_turned_away, patience):
             return
         lapses = lease.payload.lapses + 1
         lease.entry.payload = lease.payload._replace(lapses=lapses, cookies=())
@@ -106,14 +107,16 @@ class Logins:
             raise Unproven("the session ends each time that it is fetched. If it logs out, deny it")
         raise Abandoned
 
-    async def _has_held(self, login: Login, lease: Lease, jar: Jar, is_turned_away: bool) -> bool:
+    async def _has_held(
+        self, login: Login, lease: Lease, jar: Jar, is_turned_away: bool, patience: float
+    ) -> bool:
         state, since = self._state(login), monotonic()
 
         def is_proved() -> bool:
             return state.proved[0] == jar.number and state.proved[1] >= since
 
         # The site's next page mostly proves it, at no cost.
-        while not (is_turned_away or is_proved()) and monotonic() < since + _AWAITING_PROOF:
+        while not (is_turned_away or is_proved()) and monotonic() < since + patience:
             await asyncio.sleep(_POLL)
         async with state.checking:
             if is_proved():
@@ -121,16 +124,17 @@ class Logins:
             session, asked_at = await self._jars.read(login.url), monotonic()
             if session.number != jar.number or not session.login:
                 return False
-            proofs = dict.fromkeys(filter(None, (session.proof, state.proof)))
-            if not proofs and (lease.payload.lapses or not is_turned_away):
-                return True  # with no page to ask, only a new login can tell
+            answers, client = [], self._client(login, lease)
             try:
-                for url in proofs:
-                    if await self._visits(login, lease).still_holds(url, jar.number):
+                for url in dict.fromkeys(filter(None, (session.proof, state.proof))):
+                    answers.append(await client.still_holds(url, jar.number))
+                    if answers[-1]:
                         state.proved = jar.number, asked_at
                         return True
             except Unanswered as error:
                 raise Unproven(f"the session cannot be checked: {error}") from None
+            if False not in answers and (lease.payload.lapses or not is_turned_away):
+                return True  # with no page to ask, only a new login can tell
             await self._sessions.change(
                 login.url, lambda now: now._replace(login=0) if now.number == jar.number else now
             )
@@ -141,24 +145,39 @@ class Logins:
         state = self._state(login)
         with suppress(Abandoned):
             session = await self._jars.read(login.url)
-            if self._jars.is_open(login):
+            # Only a browser may be able to tell whether it has worked.
+            is_for_peers = self._room.peers_have_browser and not self._room.program
+            if self._jars.is_open(login) or (is_for_peers and lease.rule.policy.render):
+                state.trouble = ""
                 return
             try:
                 opening = Opening(
-                    login, lease.rules, self._sessions, self._visits(login, lease, is_login=True)
+                    login,
+                    lease.rules,
+                    self._sessions,
+                    self._client(login, lease, precedes_session=True),
                 )
                 await opening.run(session)
                 state.trouble = ""
             except Unanswered as error:
+                now, give_up = monotonic(), lease.rule.policy.give_up
+                state.failing_since = state.failing_since if state.trouble else now
+                if now >= state.failing_since + give_up:
+                    state.parked_until = now + give_up
                 state.trouble, text = str(error), "Cannot log in now: %s. It is tried again."
-                self._notices.tell("login", login.url, logging.WARNING, text, state.trouble)
+                self._notices.tell("login", login.url, logging.WARNING, text, str(error))
                 await asyncio.sleep(lease.rule.policy.backoff)
             await self._jars.read(login.url)
 
-    def _visits(self, login: Login, lease: Lease, is_login: bool = False) -> Visits:
-        visitor = Visitor(lease.rules, lease.url, lease.rule, login.url, is_login)
-        renderer = self._stage.renderer if self._stage.room.program else None
-        return Visits(login, visitor, self._fetcher, renderer)
+    def _client(self, login: Login, lease: Lease, precedes_session: bool = False) -> LoginClient:
+        initiator = Initiator(lease.rules, lease.url, lease.rule, login.url, precedes_session)
+        renderer = self._renderer if self._room.program else None
+        return LoginClient(login, initiator, self._fetcher, renderer)
 
     def _state(self, login: Login) -> _State:
         return self._states.get(login.url) or self._states.setdefault(login.url, _State())
+
+
+def _holds(fetched: Fetched, selector: str) -> bool:
+    html = decode(fetched.body, fetched.content_type)[0]
+    return parse_tree(html).css_first(selector) is not None

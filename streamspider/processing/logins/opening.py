@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from hashlib import scrypt
 
 from streamspider.frontier.sessions import Session, Sessions
-from streamspider.processing.jars import stamp_of
-from streamspider.processing.logins.visits import Refused, Visits, shown
+from streamspider.processing.jars import table_hash
+from streamspider.processing.logins.client import LoginClient, Refused, shown
 from streamspider.rules import Rules
 from streamspider.rules.error_text import printable
 from streamspider.rules.logins import Login
@@ -20,7 +20,7 @@ MOST_REFUSALS = 3
 _LONGEST_PAUSE = 2.0
 
 
-async def mark_of(rules: Rules, domain: str) -> str:
+async def credentials_hash(rules: Rules, domain: str) -> str:
     """Changes with the domain's logins and their passwords. It is too short to give one away."""
     logins = [(each, each.values()) for each in rules.logins if each.domain == domain]
     text, salt = repr(logins).encode(), rules.name.encode()
@@ -34,7 +34,7 @@ class Opening:
     _login: Login
     _rules: Rules
     _sessions: Sessions
-    _visits: Visits
+    _client: LoginClient
 
     async def run(self, seen: Session) -> None:
         """Does nothing if another worker has logged in, or is about to. Raises `Unanswered`."""
@@ -43,7 +43,7 @@ class Opening:
             return
         # It counts as refused until it is known to be otherwise, since the worker may die.
         held = Session((), seen.number + 1, holder=me, refusals=seen.refusals + 1)
-        mine = await self._change(lambda now: held if now[1:] == seen[1:] else now)
+        mine = await self._change(lambda now: held if now.is_like(seen) else now)
         if (mine.number, mine.holder) != (held.number, me):
             return
         if seen.proof:
@@ -64,13 +64,14 @@ class Opening:
         login = self._login
         try:
             if held.refusals > MOST_REFUSALS:
-                raise Refused("a worker died while it was logging in")
-            proof = await self._visits.submit(*await self._visits.fill_form())
+                raise Refused("no try could be checked, as its worker died or had no browser")
+            proof = await self._client.submit(*await self._client.fill_form())
         except Refused as error:
             why = printable(str(error))
         else:
             logger.info("Logged in at %s.", shown(login.url))
-            return Session(number=held.number, login=stamp_of(login), proof=proof)
+            refusals = 0 if proof.is_seen else held.refusals
+            return Session((), held.number, table_hash(login), proof.url, refusals=refusals)
         if held.refusals < MOST_REFUSALS:
             logger.warning("The login at %s has failed: %s.", shown(login.url), why)
             await asyncio.sleep(min(self._rules.default.policy.backoff, _LONGEST_PAUSE))
@@ -80,7 +81,7 @@ class Opening:
 
     async def _stop(self, why: str) -> None:
         domain, name = self._login.domain, shlex.quote(self._rules.name)
-        mark = await mark_of(self._rules, domain)
+        mark = await credentials_hash(self._rules, domain)
         await self._sessions.pause(domain, mark, f"its login has failed: {why}")
         logger.error(
             "The login at %s has failed %d times: %s. So as not to lock the account, %s is paused "

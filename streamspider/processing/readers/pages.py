@@ -1,7 +1,7 @@
 """Reading a page or a document: its links, whether it has changed, and its message."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from streamspider.errors import ExtractionError, RenderError
 from streamspider.extract.page import Extraction, kind_of
@@ -13,13 +13,12 @@ from streamspider.processing.client import FrontierClient
 from streamspider.processing.confirmations import ask_again, is_confirmed, testimony
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.following import Followed, Following
-from streamspider.processing.logins.logins import Logins
 from streamspider.processing.messages import Message, finish_page
 from streamspider.processing.notices import Notices
 from streamspider.processing.opt_outs import page_opts_out
 from streamspider.processing.readers import Redirect
 from streamspider.processing.reading import Reading
-from streamspider.processing.rendering.stage import RenderStage, Shown
+from streamspider.processing.rendering import Shown
 from streamspider.processing.unmatched import UnmatchedFields
 from streamspider.processing.validators import after_reading
 from streamspider.processing.watching import compare_extraction
@@ -27,10 +26,15 @@ from streamspider.processing.withdrawals import Loss, keep_page, lose, withdrawn
 from streamspider.reasons import Reason
 from streamspider.web.document_types import may_be_document
 from streamspider.web.html.document import Document
-from streamspider.web.html.shells import is_shell
 from streamspider.web.media import is_named_sitemap, media_kind
 from streamspider.web.stand_ins import StandIn, stand_in_page
 from streamspider.web.urls import canonical, resolve, resolve_route
+
+if TYPE_CHECKING:
+    from streamspider.processing.logins.logins import Logins
+    from streamspider.processing.rendering.stage import RenderStage
+
+_LONGEST_SHELL = 1000
 
 
 @dataclass
@@ -42,8 +46,8 @@ class PageReader:
     _reading: Reading
     _unmatched: UnmatchedFields
     _notices: Notices
-    _stage: RenderStage | None
-    _logins: Logins | None
+    _stage: "RenderStage | None"
+    _logins: "Logins | None"
     publishes: ClassVar[bool] = True
 
     def wants(self, lease: Lease, content_type: str) -> bool:
@@ -58,13 +62,18 @@ class PageReader:
 
     async def read(self, lease: Lease, fetched: Fetched) -> Message | Redirect | StandIn | None:
         is_html = _kind(lease, fetched) == "html"
-        page, html, target, is_turned_away, failure = await self._show(lease, fetched, is_html)
-        document = page.document
+        shown = await self._show(lease, fetched, is_html)
+        page, document, target, failure = (
+            shown.page,
+            shown.page.document,
+            shown.redirect,
+            shown.failure,
+        )
         if self._logins and fetched.jar and is_html:
-            await self._logins.vouch(lease, fetched, document, is_turned_away or bool(target))
-        if html:
+            await self._logins.vouch(lease, fetched, shown)
+        if shown.html:
             fetched.is_rendered = True
-            fetched.on_rendering(html)
+            fetched.on_rendering(shown.html)
         stand_in = _stand_in(lease, document) if is_html and not (target or failure) else None
         if stand_in is StandIn.CHALLENGE:
             return stand_in  # its links are not the site's
@@ -99,7 +108,7 @@ class PageReader:
         if renders and self._stage and is_html and lease.entry.kind == Kind.PAGE:
             return await self._stage.read(lease, fetched, needs_link_text)
         page = await self._reading.read(lease, fetched, is_html, needs_link_text)
-        if is_html and not (renders or self._notices.has_met_shell) and is_shell(page.document):
+        if is_html and not (renders or self._notices.has_met_shell) and _is_shell(page.document):
             self._notices.shell(lease)
         return Shown(page)
 
@@ -163,6 +172,15 @@ class PageReader:
             original := await self._original(lease, document)
         ):
             message["duplicate_of"] = original
+
+
+def _is_shell(document: Document) -> bool:
+    """Its patterns are loaded only for a page that has a script and hardly any text."""
+    if len(document.text) > _LONGEST_SHELL or "<script" not in document.html:
+        return False
+    from streamspider.web.html.shells import is_shell
+
+    return is_shell(document)
 
 
 def _kind(lease: Lease, fetched: Fetched) -> str | None:

@@ -4,26 +4,25 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import filterfalse
+from typing import Any, NamedTuple
 
 from streamspider.errors import InputError
 from streamspider.frontier.permit import Abandoned
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.rendering.cache import ResourceCache, lifetime_under
+from streamspider.processing.rendering.capacity import BrowserCapacity
 from streamspider.processing.rendering.resources import Resources
-from streamspider.processing.rendering.room import Room
-from streamspider.processing.side_requests import Fetcher, NotSent, Visitor
+from streamspider.processing.side_requests import Fetcher, Initiator, NotSent
 from streamspider.rules import Policy
 from streamspider.transports.base import FetchError
 from streamspider.transports.browser.model import Job, Rendering, Resource
+from streamspider.transports.browser.pool import Browsers
 from streamspider.transports.memory import set_aside
 from streamspider.web import cookies
 from streamspider.web.charsets import decode
 from streamspider.web.media import is_xml
 from streamspider.web.urls import without_route
-
-if TYPE_CHECKING:
-    from streamspider.transports.browser.pool import Browsers
 
 logger = logging.getLogger(__name__)
 
@@ -40,21 +39,25 @@ class Rendered(NamedTuple):
 class Renderer:
     """Gives the browser the response that the crawl has, so the page is fetched once."""
 
-    def __init__(self, room: Room, fetcher: Fetcher) -> None:
+    def __init__(self, room: BrowserCapacity, fetcher: Fetcher) -> None:
         self._room, self._fetcher, self._cache = room, fetcher, ResourceCache()
         self._browsers: Browsers | None = None
 
     async def render(
-        self, visitor: Visitor, fetched: Fetched, wait_for: str = "", jar: Sequence[list[Any]] = ()
+        self,
+        initiator: Initiator,
+        fetched: Fetched,
+        wait_for: str = "",
+        jar: Sequence[list[Any]] = (),
     ) -> Rendered:
         """`jar` has the cookies of its redirects. Raises `RenderError` or `Abandoned`."""
-        policy, charset = visitor.rule.policy, decode(fetched.body, fetched.content_type)[1]
+        policy, charset = initiator.rule.policy, decode(fetched.body, fetched.content_type)[1]
         essence = "application/xhtml+xml" if is_xml(fetched.content_type) else "text/html"
         headers = {name: each for name, each in fetched.headers.items() if name in _HEADERS_OF_PAGE}
         headers[b"Content-Type"] = [f"{essence}; charset={charset}".encode()]
-        kept = [each for each in (fetched.jar.cookies if fetched.jar else ()) if not each[7]]
+        kept = filterfalse(cookies.is_http_only, fetched.jar.cookies if fetched.jar else ())
         job = Job(
-            visitor.url,
+            initiator.url,
             Resource(200, headers, fetched.body),
             fetched.agent,
             [cookies.for_browser(each) for each in (*kept, *jar)],
@@ -63,7 +66,7 @@ class Renderer:
             policy.render_timeout,
             policy.max_size,
         )
-        resources = Resources(visitor, fetched.agent, self._fetcher, self._cache)
+        resources = Resources(initiator, fetched.agent, self._fetcher, self._cache)
         set_aside(len(fetched.body))
         rendering = await self._in_browser(job, resources)
         headers = fetched.headers | {b"Content-Type": [f"{essence}; charset=utf-8".encode()]}
@@ -83,9 +86,9 @@ class Renderer:
     def shell_of(self, url: str, policy: Policy) -> Resource | None:
         return self._cache.get(without_route(url), lifetime_under(policy))
 
-    async def is_served(self, visitor: Visitor, url: str) -> bool:
+    async def is_served(self, initiator: Initiator, url: str) -> bool:
         """Whether the server knows a URL that only a script has shown."""
-        request = visitor.request(without_route(url))
+        request = initiator.request(without_route(url))
         request.wants_body = lambda *_: False
         with suppress(NotSent, FetchError):
             return (await self._fetcher.fetch(request)).status == 200
@@ -96,13 +99,11 @@ class Renderer:
             await self._browsers.close()
 
     async def _in_browser(self, job: Job, resources: Resources) -> Rendering:
-        from streamspider.transports.browser.pool import Browsers
-
         if not self._room.program:
             raise Abandoned
         if not self._browsers:
             self._browsers = browsers = Browsers(self._room.program, self._room.pages)
-            self._room.set_aside = lambda: browsers.set_aside
+            self._room.postponed = lambda: browsers.postponed
         try:
             return await self._browsers.render(job, resources)
         except InputError as error:

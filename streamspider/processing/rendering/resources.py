@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from streamspider.frontier.permit import Abandoned
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.rendering.cache import ResourceCache, lifetime_under
-from streamspider.processing.side_requests import Fetcher, NotSent, SideRequest, Visitor
+from streamspider.processing.side_requests import Fetcher, Initiator, NotSent, SideRequest
 from streamspider.reasons import Reason
 from streamspider.transports.base import Fault, FetchError
 from streamspider.transports.browser.model import Resource, ResourceRequest
@@ -31,7 +31,7 @@ _MAX_AGE = re.compile(r"\bmax-age=([0-9]{1,9})")
 class Resources:
     """The page's `Network`. Afterwards it tells what the page has had to go without."""
 
-    _visitor: Visitor
+    _initiator: Initiator
     _agent: str
     _fetcher: Fetcher
     _cache: ResourceCache
@@ -40,8 +40,10 @@ class Resources:
         self.refusal = ""  # of a script or of data, by the rules or a cap
         self.failures: dict[str, str] = {}  # of such, that may pass; by URL
         self.answered: set[str] = set()
+        self.error = ""  # the first 4xx for one
+        self.has_asked = False  # for data, of its own site
         self.is_turned_away = False  # its own site has asked for a login
-        self._policy = policy = self._visitor.rule.policy
+        self._policy = policy = self._initiator.rule.policy
         self._requests_left, self._bytes_left = policy.render_requests, policy.render_size
         self._open: dict[int, SideRequest] = {}
         self._repeats: Counter[int] = Counter()
@@ -51,7 +53,7 @@ class Resources:
         return bool(self._open) and not any(each.has_permit for each in self._open.values())
 
     def is_near(self, url: str) -> bool:
-        return self._visitor.is_near(url)
+        return self._initiator.is_near(url)
 
     async def answer(self, asked: ResourceRequest) -> Resource | None:
         url = resolve(asked.url)
@@ -59,7 +61,8 @@ class Resources:
             return None
         request = self._request_for(url, asked)
         # What a page's secrets have fetched is for no other site's page.
-        owner = self.is_near(url) and (self._visitor.url.split("/")[2], self._visitor.rule.key)
+        page = self._initiator.url.split("/")[2], self._initiator.rule.key
+        owner = self.is_near(url) and (page, request.jar, bool(request.rule.policy.headers))
         key = url, owner, asked.headers.get("Origin"), asked.headers.get("Accept")
         (requests := self._open)[id(request)] = request
         try:
@@ -78,7 +81,7 @@ class Resources:
     def _allows(self, url: str, asked: ResourceRequest) -> bool:
         if not is_needed(url, asked.kind, asked.headers) or len(asked.body) > _MOST_BODY:
             return False
-        if (rule := self._visitor.rules.match(url)) and rule.deny:
+        if (rule := self._initiator.rules.match(url)) and rule.deny:
             return self._refuse(url, asked.kind, f"refused by the pattern {rule.label}")
         if not self._policy.actions and acts(url, asked.kind, asked.method, asked.body):
             return self._refuse(url, asked.kind, "it may change something (see `actions`)")
@@ -89,9 +92,9 @@ class Resources:
 
     def _request_for(self, url: str, asked: ResourceRequest) -> SideRequest:
         # Another site's frame must not use the page's secrets.
-        asker = asked.headers.get("Origin") or asked.headers.get("Referer") or self._visitor.url
-        is_own = bool((asker_url := resolve(asker)) and self._visitor.is_near(asker_url))
-        request = self._visitor.request(url, with_secrets=is_own)
+        asker = resolve(asked.headers.get("Origin") or asked.headers.get("Referer") or "")
+        is_own = self.is_near(asker) if asker else asked.is_of_page
+        request = self._initiator.request(url, with_secrets=is_own)
         request.method, request.body, request.wants_body = asked.method, asked.body, _wants_body
         request.headers = {k: v for k, v in asked.headers.items() if not _NOT_PASSED_ON(k)}
         if self._agent:
@@ -121,6 +124,9 @@ class Resources:
         else:
             self.failures.pop(url, None)
             self.answered.add(url)
+            if fetched.status >= 400 and kind in _CONTENT_KINDS:
+                self.error = self.error or f"{_shown(url)}: {describe_status(fetched.status)}"
+        self.has_asked |= kind in ("XHR", "Fetch") and self.is_near(url)
         self.is_turned_away |= self.is_near(url) and (
             fetched.status in (401, 403) or fetched.leads_to_login(url)
         )

@@ -12,7 +12,7 @@ from streamspider.web.traps.shapes import shape_of
 Value = TypeVar("Value")
 
 _SAMPLE, _MOST_SHAPES = struct.Struct(">IBB"), 48  # as in lua/lib/browser.lua
-_IN_VAIN_TO_UNLEARN = 20
+_IN_VAIN_TO_UNLEARN, _MOST_FAILURES = 20, 3
 _SPOT_CHECKS = 50  # one page in so many is rendered all the same
 _MOST_NOTED = 10_000
 
@@ -35,6 +35,7 @@ class Samples:
     def __init__(self) -> None:
         self._own: dict[tuple[str, int], tuple[int, _Score]] = {}  # each with its claim's time
         self._firsts: dict[tuple[str, int], Lease | None] = {}
+        self._failures: dict[tuple[str, int], int] = {}
 
     def choose(self, lease: Lease) -> Choice:
         """Going by the URL alone."""
@@ -74,6 +75,13 @@ class Samples:
         lease.sample = _key(lease)[1], int(finds_more)
         self._own[_key(lease)] = lease.claim.time, score
         _trim(self._own)
+
+    def note_failure(self, lease: Lease) -> None:
+        """A sample that fails says nothing, unless the shape's samples keep failing."""
+        failures = self._failures[_key(lease)] = self._failures.get(_key(lease), 0) + 1
+        _trim(self._failures)
+        if failures >= _MOST_FAILURES:
+            self.note(lease, finds_more=False)
 
     def _score(self, lease: Lease) -> _Score:
         key = _key(lease)

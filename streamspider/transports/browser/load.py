@@ -37,10 +37,12 @@ class Load:
         self._traffic.is_early = False
         if self._traffic.left_at_once:
             return
+        first = await self._ask(str, "location")
         await self._rest(_TIMERS_AFTER_LOADING, _QUIET)
         if await self._ask(bool, "isBare") and not self._traffic.departure:
             await self._rest(_TIMERS_AFTER_LOADING, _QUIET_IF_BARE, until_changed=True)
-        self._location = await self._ask(str, "location")  # scrolling may change it
+        # A router changes the address at once. A slide show goes on, and so may scrolling.
+        self._location = first if first == await self._ask(str, "location") else job.url
         for _ in range(job.scrolls):
             before = self._traffic.count, self._changes
             if not await self._ask(bool, "scroll"):
@@ -61,7 +63,7 @@ class Load:
         cookies = []
         if traffic.departure:
             cookies = (await self._call("Network.getCookies", urls=[traffic.departure]))["cookies"]
-        pairs = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)
+        pairs = [f"{each['name']}={each['value']}" for each in cookies if not each["httpOnly"]]
         departure = traffic.departure, traffic.left_at_once, pairs
         return Rendering(html, location, *departure, links, has_awaited, has_settled)
 

@@ -22,6 +22,7 @@ class ResourceRequest(NamedTuple):
     headers: dict[str, str]  # Title-Cased
     body: bytes
     kind: str  # as DevTools has it: Script, Stylesheet, XHR, Document, Font and so on
+    is_of_page: bool  # and not of a frame in it
 
 
 class Network(Protocol):
@@ -59,7 +60,7 @@ class Rendering:
     location: str  # which a router may have changed
     departure: str = ""  # where it tried to send the browser
     left_at_once: bool = False
-    cookies: str = ""  # that would have gone with it
+    cookies: Sequence[str] = ()  # that would have gone with it, each as name=value
     passing_links: list[str] = field(default_factory=list)  # shown while it was scrolled
     has_awaited: bool = True  # whether it holds `wait_for`
     has_settled: bool = True

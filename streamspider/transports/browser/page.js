@@ -42,6 +42,12 @@
   };
   Object.defineProperty(XMLHttpRequest.prototype, 'timeout', {get: () => 0, set() {}});
 
+  // These would leave the page with no request, which is the only way to see it go.
+  History.prototype.back = History.prototype.forward = History.prototype.go = () => {};
+  window.navigation?.addEventListener('navigate', event => {
+    if (!event.destination.url.startsWith('http')) event.preventDefault();
+  });
+
   const observer = new MutationObserver(() => changes++);
   const WATCHED = {subtree: true, childList: true, characterData: true};
   const attachShadow = Element.prototype.attachShadow;

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from streamspider.errors import RenderError
+from streamspider.errors import InputError, RenderError
 from streamspider.transports.browser.chromium import Chromium
 from streamspider.transports.browser.devtools import BrowserLost, CommandFailed, Json
 from streamspider.transports.browser.model import Job, Network, Rendering
@@ -12,7 +12,7 @@ from streamspider.web.urls import split
 
 _PAGES_PER_TAB, _PAGES_PER_BROWSER = 50, 500
 _PAGE_MEMORY = 1_000_000_000
-_CHECK_PAUSE, _IDLE_LIFE, _LONGEST_SILENCE = 0.5, 60.0, 30.0
+_CHECK_PAUSE, _IDLE_LIFE, _LONGEST_SILENCE, _LONGEST_EMPTY = 0.5, 60.0, 30.0, 5.0
 
 
 class Browser:
@@ -107,13 +107,13 @@ class Browsers:
         self._program, self._pages, self._turns = program, pages, asyncio.Semaphore(pages)
         self._slow: set[object] = set()  # the pages that have one of those
         self._wanting = 0  # how many pages wait for a turn
-        self.set_aside = 0  # how many wait to start again
+        self.postponed = 0  # how many wait to start again
         self._current: Browser | None = None
         self._starting, self._alone = asyncio.Lock(), asyncio.Lock()
         self._lives: set[asyncio.Task[None]] = set()
 
     async def render(self, job: Job, network: Network) -> Rendering:
-        """Raises `RenderError`, or an `InputError` if no browser starts."""
+        """Raises `RenderError`, or an `InputError` if no browser has ever started."""
         page = object()
 
         def on_stall() -> None:
@@ -121,15 +121,10 @@ class Browsers:
                 raise _Stalled
 
         try:
-            with suppress(_Stalled):
-                return await self._in_turn(job, network, on_stall)
-            self.set_aside += 1
-            try:
-                while not self._may_be_slow(page):
-                    await asyncio.sleep(_CHECK_PAUSE)
-            finally:
-                self.set_aside -= 1
-            return await self._in_turn(job, network, on_stall)
+            while True:
+                with suppress(_Stalled):
+                    return await self._in_turn(job, network, on_stall)
+                await self._postpone(page)
         finally:
             self._slow.discard(page)
 
@@ -137,6 +132,17 @@ class Browsers:
         for life in self._lives:
             life.cancel()
         await asyncio.gather(*self._lives, return_exceptions=True)
+
+    async def _postpone(self, page: object) -> None:
+        """Until it may keep a tab, or one has stood empty for a while."""
+        self.postponed += 1
+        try:
+            empty_for = 0.0
+            while not self._may_be_slow(page) and empty_for < _LONGEST_EMPTY:
+                await asyncio.sleep(_CHECK_PAUSE)
+                empty_for = 0 if self._turns.locked() else empty_for + _CHECK_PAUSE
+        finally:
+            self.postponed -= 1
 
     def _may_be_slow(self, page: object) -> bool:
         if len(self._slow) < max(self._pages // 2, 1):
@@ -167,7 +173,12 @@ class Browsers:
             return self._current
 
     async def _start(self, pages: int) -> Browser:
-        browser = Browser(await Chromium.start(self._program))
+        try:
+            browser = Browser(await Chromium.start(self._program))
+        except InputError as error:
+            if self._current:  # one has started before, so the machine may just be short of room
+                raise RenderError(str(error)) from None
+            raise
         browser.pages_left = pages
         self._lives.add(life := asyncio.create_task(browser.live()))
         life.add_done_callback(self._lives.discard)

@@ -20,7 +20,7 @@ _AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": T
 _CRASHED = "it crashed its tab, or took too much memory"
 
 OnStall = Callable[[], None]
-"""Called again and again once a page has waited long for permits."""
+"""Called again and again once a page has waited long for its next permit."""
 
 
 @cache
@@ -122,7 +122,7 @@ class Tab:
     ) -> bool:
         """Whether the work ends in time. While the network only waits, the clock stands still."""
         endings: list[asyncio.Future[object]] = [work, traffic.failure, self._devtools.lost]  # type: ignore[list-item]
-        waited = 0.0
+        answers, answered_at = traffic.answers, monotonic()
         try:
             while seconds > 0:
                 started = monotonic()
@@ -134,9 +134,11 @@ class Tab:
                 if work.done():
                     work.result()
                     return True
+                if answers != traffic.answers:
+                    answers, answered_at = traffic.answers, started
                 if not (network and network.is_waiting):
                     seconds -= monotonic() - started
-                elif (waited := waited + monotonic() - started) > _STALL:
+                elif monotonic() > answered_at + _STALL:
                     on_stall()
             return False
         finally:

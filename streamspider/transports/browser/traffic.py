@@ -29,7 +29,7 @@ class Traffic:
         self._answering: set[asyncio.Task[None]] = set()
         self._in_browser: dict[str, float] = {}  # on their way to us or back, and since when
         self._loads, self._changed = 0, asyncio.Event()
-        self.count = 0
+        self.count = self.answers = 0
         self.is_early = True  # until the page has stood for a moment
         self.departure, self.left_at_once = "", False
         self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
@@ -67,14 +67,15 @@ class Traffic:
 
     def _answered(self, task: asyncio.Task[None]) -> None:
         self._answering.discard(task)
+        self.answers += 1
         self._changed.set()
         if not task.cancelled() and (error := task.exception()) and not self.failure.done():
             self.failure.set_result(error)
 
     async def _answer(self, paused: Json, session: str) -> None:
-        request, resource = _request_of(paused), None
+        request, resource = _request_of(paused, self._frame), None
         try:
-            if request.kind == "Document" and paused["frameId"] == self._frame:
+            if request.kind == "Document" and request.is_of_page:
                 resource = await self._navigate(request, paused["request"].get("urlFragment", ""))
             else:
                 resource = await self._network.answer(request)
@@ -111,11 +112,12 @@ def _is_data(facts: Json) -> bool:
     return facts.get("type") == "Fetch"
 
 
-def _request_of(paused: Json) -> ResourceRequest:
+def _request_of(paused: Json, page: str) -> ResourceRequest:
     request = paused["request"]
     headers = {name.title(): value for name, value in request["headers"].items()}
     body = b"".join(b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
-    return ResourceRequest(request["url"], request["method"], headers, body, paused["resourceType"])
+    kind, is_of_page = paused["resourceType"], paused["frameId"] == page
+    return ResourceRequest(request["url"], request["method"], headers, body, kind, is_of_page)
 
 
 def _response_of(resource: Resource) -> Json:

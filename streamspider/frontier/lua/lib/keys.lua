@@ -111,7 +111,7 @@ local Keys = {
 --   revisits?       how many of those are revisits
 --   hold?           until when it has asked for a pause
 --   reserved?       until when its next permit is kept for a request from outside the queues
---   paused?         true for the operator's pause; or the mark of a login that has been refused
+--   paused?         true for the operator's pause; or the hash of a login that has been refused
 --   overrides?      limits that go before its rules'
 --   overflow?       if it has refused links, how far its found URLs must fall before refetches
 --   requests?, errors?, error?   how many it has had, and the last error

@@ -19,14 +19,17 @@ end
 
 -- Returns the entry of the file that is due.
 -- The origin's URLs wait for it, but not for ever: it may redirect to a host that is never fetched.
-function Robots.ask(name, rule, for_page)
+function Robots.ask(name, rule, for_page, proxy_rule)
   local origin = Origins.get(name)
   origin.asking = now + Const.HOUR / 6
   Queues.reconsider(name)
   -- Depth 0 says that the origin's pages are crawled, so its sitemaps matter.
   local depth = for_page and 0 or 1
-  if has_expired(origin) then return Entry.for_site_file(rule, depth, '/robots.txt') end
-  return Entry.for_site_file(rule, depth, '/.well-known/tdmrep.json', {tdmrep = true})
+  local payload = proxy_rule and {proxy_rule = {proxy_rule}}
+  if has_expired(origin) then return Entry.for_site_file(rule, depth, '/robots.txt', payload) end
+  payload = payload or {}
+  payload.tdmrep = true
+  return Entry.for_site_file(rule, depth, '/.well-known/tdmrep.json', payload)
 end
 
 -- Names the two files together. robots_cache.py makes the same from their texts.

@@ -10,7 +10,7 @@ from streamspider.frontier.lease import Lease
 _DOMAINS_BACKLOG, _WORKERS_BACKLOG = 8, 64
 
 
-class Room:
+class BrowserCapacity:
     """A worker claims few such pages, so that they keep no plain download waiting."""
 
     def __init__(self, pages: int) -> None:
@@ -18,7 +18,7 @@ class Room:
         self.pages, self.peers_have_browser = pages, False
         # One slow site must leave some tabs to the others.
         self._most_each = max(pages - max(pages // 4, 1), 1)
-        self.set_aside: Callable[[], int] = lambda: 0  # how many pages have given their tab up
+        self.postponed: Callable[[], int] = lambda: 0  # how many pages have given their tab up
         self._leases: set[Lease] = set()
 
     def left(self) -> BrowserRoom:
@@ -27,7 +27,7 @@ class Room:
             return BrowserRoom()
         self._leases = {lease for lease in self._leases if not lease.is_closed}
         held = Counter(lease.claim.domain for lease in self._leases)
-        pages = 2 * self.pages + self.set_aside() - len(self._leases)
+        pages = 2 * self.pages + self.postponed() - len(self._leases)
         return BrowserRoom(pages, self._most_each, held)
 
     def take(self, lease: Lease, is_fetched: bool = False) -> bool:
