@@ -293,7 +293,11 @@ def auto(options, applications):
     }
     always, chosen = compare(crawls, options.auto_rounds)
     report_ratios("auto against true", chosen, always, cpu=MOST_AUTO_CPU)
-    urls = [{message["url"] for message in result.messages} for result in always + chosen]
+    # Each crawl's sites have ports of their own.
+    urls = [
+        {re.sub(r":\d+", "", message["url"], count=1) for message in result.messages}
+        for result in always + chosen
+    ]
     if differing := set.union(*urls) - set.intersection(*urls):
         missed.append(f"auto and true differ in {len(differing)} URLs, such as {min(differing)}")
 

@@ -283,7 +283,7 @@ class Outcome(NamedTuple):
     served: int = 0  # the claim's time, if the origin gave a page that it had given before
     likeness: int = 0  # of that page
     check: int = Check.NOTHING  # what is to precede a retry that confirms an answer
-    sample: Sequence[int] = ()  # the id of its shape, and 1 if rendering found more than without
+    sample: Sequence[int] = ()  # 1 if rendering found more, or 0; then its shape and template
 
 
 class RobotsReport(NamedTuple):

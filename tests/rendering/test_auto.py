@@ -43,11 +43,20 @@ def scene(scene):
         served(mixed, path, script="get('/reviews').then(say)")
     served(mixed, "/links/", script="link('/hidden')")
     mixed.page("/hidden")
+    scene.uniform = uniform = scene.new_site()
+    scene.sections = sections = [f"/{name}/1" for name in ("a", "b", "c", "d", "e", "f")]
+    served(uniform, "/", *sections)
+    for path in sections:
+        served(uniform, path, *["/a/2"] * (path == "/f/1"))
+    data(uniform, "/reviews", "Arrived on time, and tastes of spring.")
+    served(uniform, "/a/2", script="get('/reviews').then(say)")
     scripted(app, "/", "/1", "/2")
     scripted(app, "/1")
     app.page("/2")
     scene.defaults = {"render": "auto", "parallelism": 8, "limitation": -1}
-    scene.run(seeds=[ordinary.url(), mixed.url(), app.url()], defaults=scene.defaults)
+    scene.run(
+        seeds=[ordinary.url(), mixed.url(), uniform.url(), app.url()], defaults=scene.defaults
+    )
 
 
 def is_rendered(scene, site, path):
@@ -72,6 +81,11 @@ def test_a_shape_that_gains_is_rendered_on_a_site_whose_other_shapes_are_not(sce
     for path in scene.goods:
         assert "tastes of spring" in scene.crawl.page(scene.mixed.url(path))["html"]
     assert len(set(rendered(scene.mixed)) & set(scene.news)) < 14
+
+
+def test_shapes_with_one_template_share_its_samples_and_another_template_gets_its_own(scene):
+    assert len(set(rendered(scene.uniform)) & set(scene.sections)) < 4
+    assert "tastes of spring" in scene.crawl.page(scene.uniform.url("/a/2"))["html"]
 
 
 def test_a_link_that_only_a_script_makes_is_a_gain(scene):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from streamspider.web.html.document import parse
-from streamspider.web.html.shells import has_more_text, has_scripts, is_shell
+from streamspider.web.html.shells import has_more_text, has_scripts, is_shell, template_of
 
 APP = '<script src="/assets/main.js"></script>'
 ANALYTICS = '<script async src="https://stats.example.org/analytics.js"></script>'
@@ -205,3 +205,34 @@ def test_repeated_markup_takes_linear_time(piece):
     is_shell(replace(empty, html=f"{APP}<div {flood}></div>{flood}"))
     has_more_text(replace(empty, text=flood), replace(empty, text=f"new {flood}"))
     assert time.process_time() - started < 3
+
+
+def template(body):
+    return template_of(
+        parse(f"<!doctype html><p>Some words.</p>{body}".encode(), "https://a.test/")
+    )
+
+
+def test_a_template_is_the_same_whatever_a_page_tells_its_scripts():
+    one, other = (
+        template(
+            f"<h1>{name}</h1><script nonce={name}>track({n}, '{name}')</script><p id=a{n}></p>"
+        )
+        for n, name in enumerate(("Tea", "Rice"))
+    )
+    assert one == other
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "<script src=/reviews.js></script>",
+        "<script>loadReviews()</script>",
+        "<div id=reviews> </div>",
+        "<shop-reviews></shop-reviews>",
+        "<div>加载中…</div>",
+    ],
+)
+def test_another_script_or_another_place_to_fill_makes_another_template(more):
+    usual = "<script src=/site.js></script>"
+    assert template(usual + more) != template(usual)

@@ -45,10 +45,10 @@ class RenderStage:
             return True
         choice = Choice.RENDER if lease.rule.policy.render is True else self._choose(lease)
         is_first = choice is Choice.FIRST_SAMPLE
-        if is_first and self._samples.is_being_tried(lease):
+        if is_first and self._samples.is_trial_open(lease):
             lease.hand_back(wait=_AWAITING_SAMPLE)
             return False
-        is_first = is_first and not self._samples.has_been_tried(lease)
+        is_first = is_first and not self._samples.gives_no_sample(lease)
         if (is_first or choice is Choice.RENDER or lease.needs_browser) and not self._room.take(
             lease
         ):
@@ -56,7 +56,7 @@ class RenderStage:
             lease.hand_back(wait=_AWAITING_ROOM * is_first)
             return False
         if is_first:
-            self._samples.begin(lease)
+            self._samples.begin_trial(lease)
         return True
 
     async def read(self, lease: Lease, fetched: Fetched, needs_link_text: bool) -> Shown:
@@ -77,7 +77,7 @@ class RenderStage:
         except RenderError as error:
             plain = plain or await self._reading.read(lease, fetched, True, needs_link_text)
             if is_optional:
-                self._samples.note_failure(lease)
+                self._samples.note_failure(lease, shells.template_of(plain.document))
             return Shown(plain, failure="" if is_optional else str(error))
         if plain is None or shown.failure:
             return shown
@@ -85,11 +85,11 @@ class RenderStage:
         if "#" in lease.url:
             # With nothing of its own, it was an anchor that only looked like a route.
             return shown if finds_more else Shown(plain, redirect=without_route(lease.url))
-        self._samples.note(lease, finds_more)
+        self._samples.note(lease, shells.template_of(plain.document), finds_more)
         return shown if finds_more else shown._replace(page=plain, html=b"")
 
-    def _choose(self, lease: Lease) -> Choice:
-        choice = self._samples.choose(lease)
+    def _choose(self, lease: Lease, template: str | None = None) -> Choice:
+        choice = self._samples.choose(lease, template)
         has_browser = self._room.program or self._room.peers_have_browser
         return choice if has_browser or choice is Choice.RENDER else Choice.PLAIN
 
@@ -98,7 +98,7 @@ class RenderStage:
         if not is_route and (plain.redirect or not shells.has_scripts(plain.html)):
             return Choice.PLAIN
         is_lacking = shells.is_shell(plain) or (wait_for and wait_for not in plain.holds)
-        choice = Choice.RENDER if is_lacking else self._choose(lease)
+        choice = Choice.RENDER if is_lacking else self._choose(lease, shells.template_of(plain))
         return Choice.PLAIN if choice is not Choice.PLAIN and is_firewall(plain) else choice
 
     async def _render(self, lease: Lease, fetched: Fetched, needs_link_text: bool) -> Shown:

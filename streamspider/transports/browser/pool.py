@@ -8,6 +8,7 @@ from streamspider.transports.browser.chromium import Chromium
 from streamspider.transports.browser.devtools import BrowserLost, CommandFailed, Json
 from streamspider.transports.browser.model import Job, Network, Rendering
 from streamspider.transports.browser.tab import OnStall, Tab
+from streamspider.transports.browser.turns import Turns
 from streamspider.web.urls import split
 
 _PAGES_PER_TAB, _PAGES_PER_BROWSER = 50, 500
@@ -104,9 +105,8 @@ class Browsers:
     """
 
     def __init__(self, program: str, pages: int) -> None:
-        self._program, self._pages, self._turns = program, pages, asyncio.Semaphore(pages)
+        self._program, self._pages, self._turns = program, pages, Turns(pages)
         self._slow: set[object] = set()  # the pages that have one of those
-        self._wanting = 0  # how many pages wait for a turn
         self.postponed = 0  # how many wait to start again
         self._current: Browser | None = None
         self._starting, self._alone = asyncio.Lock(), asyncio.Lock()
@@ -117,7 +117,7 @@ class Browsers:
         page = object()
 
         def on_stall() -> None:
-            if not self._may_be_slow(page) and self._wanting:
+            if not self._may_be_slow(page) and self._turns.is_wanted:
                 raise _Stalled
 
         try:
@@ -140,7 +140,7 @@ class Browsers:
             empty_for = 0.0
             while not self._may_be_slow(page) and empty_for < _LONGEST_EMPTY:
                 await asyncio.sleep(_CHECK_PAUSE)
-                empty_for = 0 if self._turns.locked() else empty_for + _CHECK_PAUSE
+                empty_for = empty_for + _CHECK_PAUSE if self._turns.free else 0
         finally:
             self.postponed -= 1
 
@@ -150,21 +150,14 @@ class Browsers:
         return page in self._slow
 
     async def _in_turn(self, job: Job, network: Network, on_stall: OnStall) -> Rendering:
-        self._wanting += 1
-        try:
-            await self._turns.acquire()
-        finally:
-            self._wanting -= 1
-        try:
+        async with self._turns.take(split(job.url)[0]):
             with suppress(BrowserLost):
                 return await (await self._shared()).render(job, network, self._pages, on_stall)
             # Any of the open pages may have done it, so each is tried in a browser of its own.
             async with self._alone:
-                return await (await self._start(pages=1)).render(job, network, 1, on_stall)
-        except BrowserLost:
-            raise RenderError("it crashed the browser") from None
-        finally:
-            self._turns.release()
+                with suppress(BrowserLost):
+                    return await (await self._start(pages=1)).render(job, network, 1, on_stall)
+            raise RenderError("it crashed the browser")
 
     async def _shared(self) -> Browser:
         async with self._starting:

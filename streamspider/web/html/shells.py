@@ -71,6 +71,8 @@ _BUTTONS = _pattern(
     r"|分享到?|微信|新浪|微博|QQ|空间|朋友圈|好友|(?:文章|本文)?目录"
     r"|[返回到]{2}顶部|接受|同意|拒绝|全部|我?知道了|关闭)*+"
 )
+_QUOTED = _pattern(r""""[^"\n]*+"|'[^'\n]*+'""")
+_NUMBER_OR_NONCE = _pattern(r"\d++|\snonce=[^\s>]*+")
 _NUMBERING = _pattern(r"^\d\d?(?:\.\d\d?){0,4}\.? (?=\D)")
 # Chinese and Japanese put no space between words, so each character stands for one.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\d+|[^\W\d\u3040-\u30ff\u3400-\u9fff]+")
@@ -101,6 +103,20 @@ def is_shell(document: Document) -> bool:
         return len(text) - sum(map(len, notes)) <= _LONGEST_NOTE
     has_mount = any(_MOUNT.match(empty[0]) for empty in _EMPTY.finditer(content))
     return (has_mount or not text) and not _TAG.sub("", content).strip()
+
+
+def template_of(document: Document) -> str:
+    """What a page gives its scripts to do: which they are, and which places wait to be filled.
+
+    Numbers and quoted text are left out of inline scripts, since those differ from page to page.
+    """
+    html, parts = document.html, set[str]()
+    for script in _SCRIPT.finditer(html):
+        if not _DATA.search(script[1]):
+            parts.add(script[1] + _QUOTED.sub("", script[0][len(script[1]) :][:_LONGEST_TRACKER]))
+    parts.update(found[0] for found in _EMPTY.finditer(html) if _MOUNT.match(found[0]))
+    parts.update(line for line in document.text.splitlines() if _WAITING.fullmatch(line))
+    return "".join(sorted({_NUMBER_OR_NONCE.sub("", part) for part in parts}))
 
 
 def has_more_text(plain: Document, rendered: Document) -> bool:

@@ -2,7 +2,7 @@
 --include Entry, Kind, Origins, Partition, call
 local Browser = {}
 local LOOKED_AT = 128  -- at each end of a queue
-local SAMPLE, SAMPLE_SIZE, MOST_SHAPES = '>I4BB', 6, 48
+local SAMPLE, SAMPLE_SIZE, MOST_SCORES = '>I4BB', 6, 64
 local MARK = '\166render\195'  -- `render = true` in a payload
 
 -- `Lease.needs_browser` is the twin.
@@ -23,7 +23,7 @@ function Browser.first_plain(queue)
   end
 end
 
--- Moves the shape to the front, so that the one unused for longest is forgotten.
+-- Moves the shape, or the template, to the front, so that the one unused for longest is forgotten.
 function Browser.note_sample(name, shape, gain)
   local origin, gains, in_vain = Origins.get(name), 0, 0
   local samples = origin.samples or ''
@@ -37,5 +37,5 @@ function Browser.note_sample(name, shape, gain)
   end
   in_vain = gain > 0 and 0 or math.min(in_vain + 1, 255)
   origin.samples = struct.pack(SAMPLE, shape, math.min(gains + gain, 255), in_vain)
-    .. samples:sub(1, (MOST_SHAPES - 1) * SAMPLE_SIZE)
+    .. samples:sub(1, (MOST_SCORES - 1) * SAMPLE_SIZE)
 end

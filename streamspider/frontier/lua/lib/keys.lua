@@ -146,8 +146,8 @@ local Keys = {
 --   ticket?         since when it has been in the line at its address
 --   wait?           until when it has stepped aside, for its address, its Crawl-delay or a login
 --   unrendered?     while its pages wait for a browser, their `parallelism`
---   samples?        for up to 48 shapes, last used first: its id 4, how often rendering has found
---                   more 1, and how often in a row it has not 1
+--   samples?        for up to 64 shapes and templates, last used first: its id 4, how often
+--                   rendering has found more 1, and how often in a row it has not 1
 --   failures?, error?   how many requests have failed in a row, and the last error
 --   backoffs?, failing_since?   how many times it has backed off in a row, and since when
 --   hold?, parked?  until when it may not be fetched, and whether it has been given up on

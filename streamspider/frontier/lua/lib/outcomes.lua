@@ -38,7 +38,7 @@ function Outcomes.apply(worker, outcome)
   if not Leases.finish(worker, outcome) then return end
   Partition.note_change()
   local name, domain = outcome.origin, outcome.domain
-  if outcome.sample[1] then Browser.note_sample(name, unpack(outcome.sample)) end
+  for i = 2, #outcome.sample do Browser.note_sample(name, outcome.sample[i], outcome.sample[1]) end
   if outcome.verdict == Verdict.RETURN then
     if outcome.wait > 0 then Queues.step_aside(name, now + outcome.wait) end
     local place = Place.with_priority(outcome.place, outcome.priority)
