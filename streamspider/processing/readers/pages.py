@@ -63,12 +63,8 @@ class PageReader:
     async def read(self, lease: Lease, fetched: Fetched) -> Message | Redirect | StandIn | None:
         is_html = _kind(lease, fetched) == "html"
         shown = await self._show(lease, fetched, is_html)
-        page, document, target, failure = (
-            shown.page,
-            shown.page.document,
-            shown.redirect,
-            shown.failure,
-        )
+        page, document = shown.page, shown.page.document
+        target, failure = shown.redirect, shown.failure
         if self._logins and fetched.jar and is_html:
             await self._logins.vouch(lease, fetched, shown)
         if shown.html:

@@ -25,7 +25,7 @@ from streamspider.web.html.document import MAX_LINKS, Document
 from streamspider.web.stand_ins import is_firewall
 from streamspider.web.urls import resolve_route, without_route
 
-_AWAITING_SAMPLE, _AWAITING_ROOM = 250, 1000  # milliseconds for which an origin's queue rests
+_REST = 1000  # milliseconds for which an origin's queue rests, unless a sample ends that sooner
 _HEADING_OF_DOCSIFY = re.compile(r"\?id=[^&#]*$")
 
 
@@ -46,14 +46,13 @@ class RenderStage:
         choice = Choice.RENDER if lease.rule.policy.render is True else self._choose(lease)
         is_first = choice is Choice.FIRST_SAMPLE
         if is_first and self._samples.is_trial_open(lease):
-            lease.hand_back(wait=_AWAITING_SAMPLE)
+            lease.hand_back(wait=_REST)
             return False
         is_first = is_first and not self._samples.gives_no_sample(lease)
-        if (is_first or choice is Choice.RENDER or lease.needs_browser) and not self._room.take(
-            lease
-        ):
+        needs_room = is_first or choice is Choice.RENDER or lease.needs_browser
+        if needs_room and not self._room.take(lease):
             _leave_to_a_browser(lease)
-            lease.hand_back(wait=_AWAITING_ROOM * is_first)
+            lease.hand_back(wait=_REST * is_first)
             return False
         if is_first:
             self._samples.begin_trial(lease)

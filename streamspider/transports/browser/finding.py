@@ -5,7 +5,7 @@ import shutil
 
 from streamspider.errors import InputError
 
-# A headless shell has no windows to draw, and takes far less.
+# A headless shell has no windows to draw, and takes less CPU.
 _NAMES = (
     *("chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser"),
     *("google-chrome", "google-chrome-stable", "chrome"),

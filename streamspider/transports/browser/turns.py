@@ -18,7 +18,7 @@ class _Waiter(NamedTuple):
 class Turns:
     """A semaphore that prefers a page of the origin that a tab has just shown.
 
-    Such a page finds its process running and its scripts compiled, and costs half as much.
+    Such a page finds its process running and its scripts compiled, and costs less.
     """
 
     def __init__(self, count: int) -> None:

@@ -1,6 +1,6 @@
 -- Ending one lease.
---include Browser, Check, Entry, Failures, Flag, Keys, Kind, Leases, Ledger, Memory, Partition
---include Place, Queues, Reason, Seen, Store, Timed, Verdict, Witness, call, now
+--include Browser, Check, Entry, Failures, Flag, Keys, Kind, Leases, Ledger, Memory, Origins
+--include Partition, Place, Queues, Reason, Seen, Store, Timed, Verdict, Witness, call, now
 local Outcomes = {}
 local MOST_FAILURES, MOST_FAILURES_WHEN_FULL = 100000, 100
 
@@ -39,6 +39,9 @@ function Outcomes.apply(worker, outcome)
   Partition.note_change()
   local name, domain = outcome.origin, outcome.domain
   for i = 2, #outcome.sample do Browser.note_sample(name, outcome.sample[i], outcome.sample[1]) end
+  if outcome.sample[1] and not Origins.get(name, domain).ticket then
+    Queues.step_aside(name, nil)  -- its queue may be resting until this sample is known
+  end
   if outcome.verdict == Verdict.RETURN then
     if outcome.wait > 0 then Queues.step_aside(name, now + outcome.wait) end
     local place = Place.with_priority(outcome.place, outcome.priority)
