@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -16,7 +17,7 @@ from streamspider.outputs.formats import FORMATS
 from streamspider.outputs.markdown import MarkdownOutput
 from streamspider.outputs.pagefile import repair_folder
 from streamspider.rules import Rules
-from streamspider.rules.crawl_keys import MIRRORS, OUTPUTS
+from streamspider.rules.output_names import MIRRORS, OUTPUTS, output_kind, output_path
 from streamspider.web.http import Reply
 
 logger = logging.getLogger(__name__)
@@ -157,18 +158,21 @@ class Outputs:
         await asyncio.to_thread(repair_folder, self._to.folder)
 
     def _takers(self, is_for_mirrors: bool) -> tuple[str, ...]:
-        return tuple(kind for kind in self._outputs if kind in MIRRORS or not is_for_mirrors)
+        if not is_for_mirrors:
+            return tuple(self._outputs)
+        return tuple(name for name in self._outputs if output_kind(name) in MIRRORS)
 
-    def _build(self, kind: str) -> Output:
+    def _build(self, name: str) -> Output:
+        kind, to = output_kind(name), replace(self._to, path=output_path(name))
         if kind == "rabbitmq":
             from streamspider.outputs.rabbitmq import RabbitOutput  # pika is slow to import
 
-            return RabbitOutput(self._settle, self._to)
+            return RabbitOutput(self._settle, to)
         if kind == "markdown":
-            return MarkdownOutput(self._settle, self._to)
+            return MarkdownOutput(self._settle, to)
         if kind == "csv":
-            return CsvOutput(self._settle, self._to)
-        return FileOutput(self._settle, self._to, FORMATS[kind])
+            return CsvOutput(self._settle, to)
+        return FileOutput(self._settle, to, FORMATS[kind])
 
     async def _retire(self, kind: str, output: Output) -> None:
         while not output.idle and not output.trouble:
@@ -202,6 +206,6 @@ class Outputs:
 
 def _checked(kinds: Sequence[str]) -> tuple[str, ...]:
     for kind in kinds:
-        if kind not in OUTPUTS:
+        if output_kind(kind) not in OUTPUTS:
             raise InputError(f"There is no output {kind!r}. Choose among {', '.join(OUTPUTS)}.")
     return tuple(dict.fromkeys(kinds))

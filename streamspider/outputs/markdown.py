@@ -56,7 +56,7 @@ class MarkdownOutput(DiskOutput):
     """Applies each message to the folder. Applying one twice, or out of turn, does no harm."""
 
     def __init__(self, settle: Settle, to: Destination) -> None:
-        super().__init__(settle, to, to.folder / FOLDER)
+        super().__init__(settle, to, to.path or to.folder / FOLDER)
         self._own = self._folder / OWN_FOLDER
         self._drafts = self._own / "drafts"
         self._syncing = ThreadPoolExecutor(_SYNCS_AT_ONCE, "streamspider-sync")

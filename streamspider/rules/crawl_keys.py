@@ -7,6 +7,7 @@ from typing import Any
 
 from streamspider.errors import InputError
 from streamspider.rules.error_text import quoted
+from streamspider.rules.output_names import parse_output
 from streamspider.rules.policy import MAX_PARALLELISM
 from streamspider.rules.seed_urls import SEED_SEPARATOR, parse_seed
 from streamspider.rules.values import (
@@ -20,9 +21,6 @@ from streamspider.rules.values import (
 )
 from streamspider.web.urls import without_route
 
-OUTPUTS = ("rabbitmq", "jsonl", "jsonl.gz", "warc", "csv", "markdown")
-MIRRORS = frozenset({"markdown"})
-"""The outputs that hold what the site offers now. They get `MIRRORED_EVENTS`, asked for or not."""
 REMOVALS = ("gone", "moved", "withdrawn")
 MIRRORED_EVENTS = frozenset({"new", "changed", *REMOVALS})
 
@@ -75,7 +73,7 @@ CRAWL_PARSERS: dict[str, Parser] = {
     "lease": duration_from(1.0),
     "address_parallelism": integer_in(1, MAX_PARALLELISM, unlimited=True),
     "allow_networks": list_of(_parse_network),
-    "outputs": list_of(one_of(*OUTPUTS)),
+    "outputs": list_of(parse_output),
 }
 FOCUS_PARSERS: dict[str, Parser] = {
     "keywords": list_of(parse_text),

@@ -8,9 +8,10 @@ from itertools import takewhile
 from operator import attrgetter
 from typing import Any
 
-from streamspider.rules.crawl_keys import MIRRORED_EVENTS, MIRRORS, safe_name
+from streamspider.rules.crawl_keys import MIRRORED_EVENTS, safe_name
 from streamspider.rules.error_text import printable
 from streamspider.rules.logins import Login
+from streamspider.rules.output_names import MIRRORS, output_kinds
 from streamspider.rules.patterns.matcher import Matcher, compile_patterns
 from streamspider.rules.policy import Policy, derive, parse_policy_keys
 from streamspider.rules.seed_hosts import HostSet, any_port_hashes, hashes_of, site_hash
@@ -100,7 +101,7 @@ class Rules:
     @cached_property
     def tracked_events(self) -> frozenset[str]:
         """Those that make a message: `events`, and what an output that mirrors the site needs."""
-        has_mirror = not MIRRORS.isdisjoint(self.outputs or ())
+        has_mirror = not MIRRORS.isdisjoint(output_kinds(self.outputs))
         return self.events | MIRRORED_EVENTS if has_mirror else self.events
 
     @cached_property

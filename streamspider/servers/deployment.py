@@ -7,15 +7,19 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 from streamspider.errors import InputError, ServerError
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.frontier import MAX_PARTITIONS
+from streamspider.rules import Rules
 from streamspider.rules.error_text import located
 from streamspider.rules.values import parse_table
 from streamspider.servers.embedded import EmbeddedServer
+
+if TYPE_CHECKING:
+    from streamspider.outputs import Destination
 
 REDIS_ADDRESS = ("url", "host", "port", "db", "ssl", "unix_socket_path")
 # A worker takes these names from scrapy-redis. Commands cannot wait for that to import Scrapy.
@@ -86,6 +90,16 @@ class Deployment:
 
     def pages_folder(self, crawl: str) -> Path:
         return (self.pages_dir or self.data_dir) / crawl / "pages"
+
+    def outputs_for(self, rules: Rules) -> tuple[str, ...]:
+        default = ("rabbitmq",) if self.rabbitmq_url else ("jsonl",)
+        return default if rules.outputs is None else rules.outputs
+
+    def destination(self, crawl: str, worker: str) -> "Destination":
+        from streamspider.outputs import Destination  # most commands write no pages
+
+        folder, url, queue = self.pages_folder(crawl), self.rabbitmq_url, self.rabbitmq_queue
+        return Destination(crawl, folder, url, queue, worker, self.file_size)
 
     @asynccontextmanager
     async def redis(self) -> AsyncIterator["Redis"]:

@@ -15,7 +15,8 @@ from streamspider.frontier.connection import Outage
 from streamspider.frontier.frontier import Frontier
 from streamspider.outputs import Outputs
 from streamspider.reasons import Reason
-from streamspider.rules.crawl_keys import MIRRORS, REMOVALS
+from streamspider.rules.crawl_keys import REMOVALS
+from streamspider.rules.output_names import MIRRORS, output_kinds
 from streamspider.worker.capacity import Capacity
 from streamspider.worker.client import BatchingClient
 from streamspider.worker.publisher import Publisher
@@ -59,7 +60,7 @@ class Report:
     def log_hints(self) -> None:
         rules = self._frontier.rules
         missing = [event for event in REMOVALS if event not in rules.events]
-        is_mirrored = rules.outputs and MIRRORS.issuperset(rules.outputs)
+        is_mirrored = rules.outputs and MIRRORS.issuperset(output_kinds(rules.outputs))
         if self._publisher and rules.mode == "continuous" and missing and not is_mirrored:
             logger.info(
                 "Consumers will not hear of every page that is removed. To keep an index true, "

@@ -23,7 +23,7 @@ from streamspider.frontier.losses import describe_loss, mark_partitions
 from streamspider.frontier.robots_cache import RobotsCache
 from streamspider.frontier.sessions import Sessions
 from streamspider.frontier.versioned_rules import VersionedRules
-from streamspider.outputs import Destination, Outputs
+from streamspider.outputs import Outputs
 from streamspider.processing.handlers.robots import RobotsHandler
 from streamspider.processing.jars import Jars
 from streamspider.processing.notices import Notices
@@ -84,10 +84,7 @@ class Options:
     """Raises an `InputError` for rules that this worker cannot follow."""
 
     def outputs_for(self, rules: Rules) -> tuple[str, ...]:
-        if not self.publishes:
-            return ()
-        default = ("rabbitmq",) if self.deployment.rabbitmq_url else ("jsonl",)
-        return default if rules.outputs is None else rules.outputs
+        return self.deployment.outputs_for(rules) if self.publishes else ()
 
 
 class Worker:
@@ -110,9 +107,7 @@ class Worker:
             if rules.renders:
                 find_chromium(deployment.browser)
             risks = await Catalog(redis.connection, plan.name).check_server()
-            folder, queue = deployment.pages_folder(plan.name), deployment.rabbitmq_queue
-            url, size = deployment.rabbitmq_url, deployment.file_size
-            outputs = Outputs(Destination(plan.name, folder, url, queue, name, size))
+            outputs = Outputs(deployment.destination(plan.name, name))
             await outputs.open(options.outputs_for(rules))
             resources.push_async_callback(outputs.close, 0)
             for warning in (*plan.warnings, *risks):

@@ -19,7 +19,7 @@ from streamspider.control.results import MOST_LISTED
 from streamspider.errors import ExtractionError, InputError, ServerError
 from streamspider.extract.children import Children, Limits
 from streamspider.frontier.offers import screen
-from streamspider.outputs import Destination, Outputs
+from streamspider.outputs import Outputs
 from streamspider.reasons import Reason
 from streamspider.rules import Policy
 from streamspider.servers.deployment import Deployment
@@ -60,10 +60,8 @@ class Replay:
     ) -> None:
         """With no `paths`, the crawl's own page files. Files that appear later are not read."""
         self._today, self._rules, self._warn = today, today.rules, warn
-        name, url = self._rules.name, deployment.rabbitmq_url
-        folder, worker = deployment.pages_folder(name), f"replay-{secrets.token_hex(3)}"
-        default = ("rabbitmq",) if url else ("jsonl",)
-        wanted = default if self._rules.outputs is None else self._rules.outputs
+        name, wanted = self._rules.name, deployment.outputs_for(self._rules)
+        folder = deployment.pages_folder(name)
         # An archive holds what the site sent, which no extraction changes.
         self._kinds = [kind for kind in wanted if kind != "warc"]
         if not self._kinds:
@@ -80,8 +78,7 @@ class Replay:
         types = sorted({name for policy in policies for name in policy.types})
         largest = max(policy.max_size for policy in policies)
         self._files = [StoredFile(file, largest, tuple(types)) for file in files]
-        queue, size = deployment.rabbitmq_queue, deployment.file_size
-        self._outputs = Outputs(Destination(name, folder, url, queue, worker, size))
+        self._outputs = Outputs(deployment.destination(name, f"replay-{secrets.token_hex(3)}"))
         self.result = Replayed(name, files=len(files))
         self.stage, self.done, self.total = "Reading", 0, sum(file.size for file in self._files)
 

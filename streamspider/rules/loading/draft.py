@@ -17,6 +17,7 @@ from streamspider.rules.loading.crawl_file import CrawlFile, KeyPath
 from streamspider.rules.loading.seeds import SeedSource, WrittenSeed, argument_sources
 from streamspider.rules.loading.text_file import TextFile
 from streamspider.rules.logins import LOGIN_PARSERS, REQUIRED_KEYS, Login
+from streamspider.rules.output_names import anchored
 from streamspider.rules.patterns.matcher import check_pattern
 from streamspider.rules.policy import PARSERS
 from streamspider.rules.seed_urls import SEED_SEPARATOR, looks_like_file, parse_seed
@@ -137,7 +138,11 @@ def _set_policy_key(keys: dict[str, Any], key: str, value: Any, folder: Traversa
 
 
 def _set_key(draft: Draft, key: str, value: Any, folder: Traversable) -> None:
-    if key in CRAWL_PARSERS:
+    if key == "outputs":
+        base = folder if isinstance(folder, Path) else Path.cwd()  # a package has no folder
+        outputs = (anchored(output, base) for output in CRAWL_PARSERS[key](value))
+        draft.crawl[key] = tuple(dict.fromkeys(outputs))
+    elif key in CRAWL_PARSERS:
         draft.crawl[key] = CRAWL_PARSERS[key](value)
     elif key in FOCUS_PARSERS:
         draft.focus[key] = FOCUS_PARSERS[key](value)

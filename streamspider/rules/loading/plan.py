@@ -20,6 +20,7 @@ from streamspider.rules.loading.draft import (
 )
 from streamspider.rules.loading.seeds import Seeds
 from streamspider.rules.model import Rule, Rules, pattern_rule
+from streamspider.rules.output_names import output_kinds
 from streamspider.rules.patterns.matcher import compile_patterns, matches_part
 from streamspider.rules.patterns.pattern_warnings import slip_in
 from streamspider.rules.policy import derive
@@ -143,7 +144,7 @@ def _checked(rules: Rules, places: Mapping[str, str]) -> Rules:
             f"{places.get('strategy', 'arguments')}: the focused strategy needs `keywords` or "
             "`examples`, under [focus] or as arguments."
         )
-    if "markdown" in (rules.outputs or ()):
+    if "markdown" in output_kinds(rules.outputs):
         rules = _apply(rules, Draft(defaults={"markdown": True}), [])
     _check_watch(rules, places.get("watch", "arguments"))
     if not rules.renders and any(r.policy.wait_for for r in (rules.default, *rules.patterns)):
