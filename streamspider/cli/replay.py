@@ -56,9 +56,9 @@ async def _run(
     import asyncio
     import signal
 
-    from streamspider.cli.job import read_words
     from streamspider.control.replay.replay import Replay
     from streamspider.control.replay.today import Today
+    from streamspider.control.running.job import read_words
 
     crawl_files = [word for word in sources if word.lower().endswith(".toml")]
     paths = [Path(word) for word in sources if word not in crawl_files]

@@ -42,8 +42,8 @@ def crawl(
     """
     import asyncio
 
-    from streamspider.cli.job import read_job
-    from streamspider.cli.supervisor import supervise
+    from streamspider.cli.terminal import supervise
+    from streamspider.control.running.job import read_job
 
     job = read_job(sources, call.name, assignments)
     exit_code, status = asyncio.run(supervise(job, workers))

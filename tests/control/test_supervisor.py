@@ -17,7 +17,7 @@ from tests.support.servers import wait_until
 
 def workers_of(supervisor):
     children = psutil.Process(supervisor.pid).children()
-    return [child for child in children if "streamspider.cli.child" in child.cmdline()]
+    return [child for child in children if "streamspider.scrapy_glue.child" in child.cmdline()]
 
 
 def has_ended(process):

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from streamspider.control import Control
-from streamspider.control.control import has_storage
+from streamspider.control.control import Control, has_storage
 from streamspider.errors import InputError
 from streamspider.rules import Plan, load
 from streamspider.rules.error_text import quoted

@@ -6,66 +6,69 @@ import os
 import signal
 import sys
 from asyncio.subprocess import PIPE, STDOUT, Process
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from time import monotonic
+from typing import Protocol
 
-from streamspider.cli.base import FAILED
-from streamspider.cli.display import Display
-from streamspider.cli.job import Job
-from streamspider.control import Control, Status
-from streamspider.errors import InputError, ServerError, StreamSpiderError
+from streamspider.control.control import Control
+from streamspider.control.results import Status
+from streamspider.control.running.job import Job
+from streamspider.errors import ServerError, StreamSpiderError
 from streamspider.frontier.admin.name_clash import refuse_name_clash
 from streamspider.frontier.catalog import Catalog
 from streamspider.frontier.frontier import Frontier
 from streamspider.rules.stored import digest_of
 from streamspider.servers.deployment import Redis
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_REFRESH, _ROLL_CALL = 0.5, 0.05
+_ROLL_CALL = 0.05
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
 _MOST_KILLS_WHILE_STARTING = 3
 _LONGEST_LINE = 2**20
 
 
-async def supervise(job: Job, workers: int) -> tuple[int, Status | None]:
-    """Returns the exit code, and the crawl's last status if it can be read."""
-    # Held throughout, so that a private server outlasts each worker.
+class Log(Protocol):
+    """Where a supervisor puts what its workers say, and what it has to say of them."""
+
+    def relay(self, number: int, line: str) -> None: ...
+
+    def log(self, level: str, message: str) -> None: ...
+
+
+@asynccontextmanager
+async def open_redis(job: Job) -> AsyncIterator[Redis]:
+    """The job's Redis. Hold it throughout, so that a private server outlasts each worker."""
     async with job.deployment.redis() as redis:
         with suppress(ServerError):  # The first worker checks the server, and says more.
             await refuse_name_clash(redis.connection, job.plan)
-        with Display(workers) as display:
-            supervisor = Supervisor(job, redis, display)
-            exit_code = await supervisor.run(workers)
-        with suppress(StreamSpiderError):
-            return exit_code, await supervisor.status()
-        return exit_code, None
+        yield redis
 
 
 class Supervisor:
     """The parent of a crawl's worker processes. It restarts any that die, so the crawl goes on."""
 
-    def __init__(self, job: Job, redis: Redis, display: Display) -> None:
-        self._job, self._redis, self._display = job, redis, display
+    def __init__(self, job: Job, redis: Redis, log: Log) -> None:
+        self._job, self._redis, self._log = job, redis, log
         self._catalog = Catalog(redis.connection, job.plan.name)
         self._control: Control | None = None
         self._processes: set[Process] = set()
-        self._any_joined, self._stopping = asyncio.Event(), asyncio.Event()
+        self.any_joined, self._stopping = asyncio.Event(), asyncio.Event()
 
-    async def run(self, workers: int) -> int:
-        for number in _STOP_SIGNALS:
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                asyncio.get_running_loop().add_signal_handler(number, self._stop)
-        showing = asyncio.create_task(self._show_progress())
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopping.is_set()
+
+    async def run(self, workers: int) -> bool:
+        """Run until the crawl ends or is stopped. Returns whether all workers ended well."""
         # The others wait for the first, so that what keeps it from starting is reported once.
         slots = [asyncio.create_task(self._keep_running(1))]
-        joined = asyncio.create_task(self._any_joined.wait())
+        joined = asyncio.create_task(self.any_joined.wait())
         await asyncio.wait([slots[0], joined], return_when=asyncio.FIRST_COMPLETED)
         if not slots[0].done():
             slots += [asyncio.create_task(self._keep_running(n + 1)) for n in range(1, workers)]
         succeeded = await asyncio.gather(*slots)
-        showing.cancel()
         joined.cancel()
-        return 0 if all(succeeded) else FAILED
+        return all(succeeded)
 
     async def status(self) -> Status:
         return await (await self._opened()).status()
@@ -76,7 +79,7 @@ class Supervisor:
             self._control = Control(self._redis, frontier)
         return self._control
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         """Workers hand back what they hold. Asked again, they are killed."""
         number = signal.SIGKILL if self._stopping.is_set() else signal.SIGTERM
         self._stopping.set()
@@ -95,19 +98,19 @@ class Supervisor:
                 return code in (0, -signal.SIGTERM)
             early_kills = 0 if had_joined else early_kills + 1
             if not had_joined and (code > 0 or early_kills >= _MOST_KILLS_WHILE_STARTING):
-                if code < 0 or self._any_joined.is_set():
-                    self._display.log("ERROR", f"Worker {number} {_ending(code)} at its start.")
+                if code < 0 or self.any_joined.is_set():
+                    self._log.log("ERROR", f"Worker {number} {_ending(code)} at its start.")
                 return False
             if code > 0 and await self._is_over():
                 return False  # as when no seed could be reached
             pause = _FIRST_PAUSE if monotonic() - started > _LONGEST_PAUSE else pause
-            self._display.log(
+            self._log.log(
                 "WARNING", f"Worker {number} {_ending(code)}; restarting it in {pause:g}s."
             )
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
-            joining = self._any_joined.is_set() and await self._rules_have_moved_on()
+            joining = self.any_joined.is_set() and await self._rules_have_moved_on()
         return True
 
     async def _run_worker(self, number: int, joining: bool) -> tuple[int, bool]:
@@ -122,7 +125,7 @@ class Supervisor:
         while not process.stdout.at_eof():
             with suppress(ValueError):  # a line past the limit
                 if line := await process.stdout.readline():
-                    self._display.relay(number, line.decode(errors="replace").rstrip())
+                    self._log.relay(number, line.decode(errors="replace").rstrip())
         code = await process.wait()
         had_joined = roll_call.done()
         roll_call.cancel()
@@ -137,7 +140,7 @@ class Supervisor:
                 reports = (await self._catalog.pulse()).workers
                 # A worker's id is its host, its process id and a random part.
                 if any(report["id"].split("-")[-2] == str(process.pid) for report in reports):
-                    self._any_joined.set()
+                    self.any_joined.set()
                     return
 
     async def _is_over(self) -> bool:
@@ -159,16 +162,6 @@ class Supervisor:
             return plan.rules is None or digest_of(stored) != digest_of(plan.rules)
         return False
 
-    async def _show_progress(self) -> None:
-        while self._display.is_live:
-            await self._any_joined.wait()
-            note = "Stopping. Ctrl-C again kills the workers." if self._stopping.is_set() else ""
-            try:
-                self._display.update(await self.status(), note)
-            except (InputError, ServerError) as error:
-                self._display.update(None, str(error))
-            await asyncio.sleep(_REFRESH)
-
 
 async def _spawn() -> Process:
     environment = os.environ | {
@@ -180,7 +173,7 @@ async def _spawn() -> Process:
         "PYTHONUNBUFFERED": "1",
     }
     return await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "streamspider.cli.child"),
+        *(sys.executable, "-P", "-m", "streamspider.scrapy_glue.child"),
         stdin=PIPE,
         stdout=PIPE,
         stderr=STDOUT,
