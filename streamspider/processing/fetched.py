@@ -8,6 +8,7 @@ from functools import cached_property
 from io import FileIO
 from tempfile import TemporaryFile
 
+from streamspider.extract.page import Extraction
 from streamspider.frontier.entries import Health
 from streamspider.processing.jars import Jar
 from streamspider.web.http import REDIRECTS, Headers, header
@@ -31,6 +32,7 @@ class Fetched:
     proxy: str | None = None
     on_body: Callable[[bytes], None] = lambda body: None  # gives it to whoever else holds the body
     on_rendering: Callable[[bytes], None] = lambda html: None  # and this, what is published of it
+    on_page: Callable[[Extraction], None] = lambda page: None  # and this, what is read of it
     is_rendered: bool = False
     script_cookies: Sequence[bytes] = ()  # as Set-Cookie values, for a script's redirect
     agent: str = ""  # that it was asked for with, if it may be rendered

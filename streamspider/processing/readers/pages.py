@@ -64,6 +64,7 @@ class PageReader:
         is_html = _kind(lease, fetched) == "html"
         shown = await self._show(lease, fetched, is_html)
         page, document = shown.page, shown.page.document
+        fetched.on_page(page)
         target, failure = shown.redirect, shown.failure
         if self._logins and fetched.jar and is_html:
             await self._logins.vouch(lease, fetched, shown)
