@@ -1,12 +1,10 @@
 """Downloader middlewares: the gate that every request of any spider passes, in this order."""
 
-import logging
 import math
-import random
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
-from zlib import crc32
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -20,26 +18,24 @@ from streamspider.frontier.versioned_rules import milliseconds
 from streamspider.processing.health import SiteHealth, judge_fault, judge_response, without_backoff
 from streamspider.processing.notices import Notices
 from streamspider.processing.processor import Processor
+from streamspider.processing.sending.headers import plain_headers
+from streamspider.processing.sending.proxying import MOST_SUSPECTS, Proxying
 from streamspider.reasons import Reason
-from streamspider.rules.env import Env
 from streamspider.rules.secrets import read_proxies
 from streamspider.scrapy_glue.adapter import Adapter
+from streamspider.scrapy_glue.chosen_proxy import ChosenProxy
 from streamspider.scrapy_glue.context import Component, Contexts, RequestContext
 from streamspider.scrapy_glue.internals import forget_environment_proxy
-from streamspider.scrapy_glue.proxy_settings import ChosenProxy
 from streamspider.scrapy_glue.results import Refused, describe, fault_of
-from streamspider.scrapy_glue.shared_cookies import jar_of
 from streamspider.transports.base import Fault, FetchError
 from streamspider.transports.proxies import BanPolicy, ProxyPools, redact
-from streamspider.web.http import REDIRECTS, describe_status
+from streamspider.web.http import REDIRECTS, SAFE_METHODS, describe_status
 from streamspider.worker.client import BatchingClient
 
 _LONGEST_PROXY_WAIT = 1.0  # so that a change of rules takes effect
 # Fewer URLs in a row than this may be a members' area. More mean that every proxy is banned.
 _BANS_IN_A_ROW = 25
 _MOST_BANNING_ORIGINS = 10_000
-_SAFE = ("GET", "HEAD")
-_NOBODY = -1  # among a URL's suspects: a failure that no proxy is blamed for
 
 
 class HeadersMiddleware(Component):
@@ -61,25 +57,12 @@ class HeadersMiddleware(Component):
                 request.headers.setdefault(name, value)
 
     def _headers_for(self, context: RequestContext) -> dict[str, Any]:
-        lease, policy = context.lease, context.rule.policy
-        fixed, own = policy.headers, {}
-        if lease:
-            handler = self._processor.handler_for(lease)
-            fixed, own = handler.pattern_headers(lease), handler.entry_headers(lease)
-        elif context.side and (cookie := context.request.headers.pop("Cookie", None)):
-            own = {"Cookie": context.side.headers.get("Cookie", "").encode() or cookie[-1]}
-        headers: dict[str, Any] = {name.title(): value for name, value in fixed.items()}
-        if agents := policy.user_agents:
-            # Many sites end a session that changes its browser.
-            jar = context.rules.keeps_cookies and jar_of(context)
-            agent = agents[crc32(jar.encode()) % len(agents)] if jar else random.choice(agents)
-            headers.setdefault("User-Agent", agent)
-        if secrets := {name: each for name, each in headers.items() if isinstance(each, Env)}:
-            context.secret_headers = secrets
-            headers |= {name: str(variable) for name, variable in secrets.items()}
-        if "Cookie" in headers and "Cookie" in own:
-            own["Cookie"] = b"; ".join([headers["Cookie"].encode(), own["Cookie"]])
-        return headers | own
+        if lease := context.lease:
+            return plain_headers(context, self._processor.handler_for(lease))
+        if context.side and (cookie := context.request.headers.pop("Cookie", None)):
+            own = context.side.headers.get("Cookie", "").encode() or cookie[-1]
+            return plain_headers(context, None, own)
+        return plain_headers(context, None)
 
 
 class PermitMiddleware(Component):
@@ -170,61 +153,53 @@ class RobotsMiddleware(Component):
 
     def process_request(self, request: Request) -> None:
         context = self._contexts[request]
-        lease, permit = context.lease, context.permit
-        if not (context.url and permit and self._adapter.obeys_robots) or (
-            lease and lease.is_robots and not lease.payload.tdmrep
-        ):
+        if not (context.permit and self._adapter.obeys_robots):
             return
-        if permit.robots is None:
-            raise Refused(Reason.PRIVATE)
-        if not (permit.robots.allows(context.url) or request.meta.get("dont_obey_robotstxt")):
-            raise self._adapter.robots_refusal(permit)
+        refusal = context.robots_refusal(not request.meta.get("dont_obey_robotstxt"))
+        if refusal is Reason.ROBOTS:
+            raise self._adapter.robots_refusal(context.permit)
+        if refusal:
+            raise Refused(refusal)
 
 
 class ProxyMiddleware(Component):
     """Sends each request through a live proxy of its pattern's list, or not at all.
 
-    A ban may be the proxy's doing or the site's, so the URL carries its `suspects` on to another
-    proxy. If it works there, they rest. If it works nowhere, it is `banned`: that is the site's
-    own answer, and no proxy rests for it. A request that brings a proxy of its own is left alone.
+    A request that brings a proxy of its own is left alone.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._most_suspects = crawler.settings.getint("ROTATING_PROXY_PAGE_RETRY_TIMES", 5)
+        self._most_suspects = crawler.settings.getint(
+            "ROTATING_PROXY_PAGE_RETRY_TIMES", MOST_SUSPECTS
+        )
         policy = load_object(crawler.settings.get("ROTATING_PROXY_BAN_POLICY") or BanPolicy)
         self._policy = policy.from_crawler(crawler) if hasattr(policy, "from_crawler") else policy()
 
     def worker_opened(
         self, contexts: Contexts, proxy_pools: ProxyPools, adapter: Adapter, notices: Notices
     ) -> None:
-        self._contexts, self._pools, self._notices = contexts, proxy_pools, notices
-        self._adapter = adapter
+        self._contexts, self._pools, self._adapter = contexts, proxy_pools, adapter
+        self._proxying = Proxying(proxy_pools, notices, self._most_suspects)
 
     def process_request(self, request: Request) -> None:
         context = self._contexts[request]
         permit, proxies = context.permit, self._proxies_for(context)
         if not (proxies and permit and context.url) or _has_own_proxy(request):
             return
-        context.proxy = self._pools.choose(proxies, context.entry.payload.suspects)
-        if context.proxy is None:
+        if (proxy := self._proxying.choose(context, proxies)) is None:
             context.proxy_failed, wait = True, self._pools.next_alive_in(proxies)
             permit.postpone(min(wait, _LONGEST_PROXY_WAIT), "no proxy is alive")
             raise Abandoned("no proxy is alive")
-        request.meta["proxy"] = ChosenProxy(context.proxy)
+        request.meta["proxy"] = ChosenProxy(proxy)
         request.headers.pop("Proxy-Authorization", None)  # it was meant for another proxy
 
     def process_response(self, request: Request, response: Response) -> Response:
         context = self._contexts[request]
-        if not (proxy := _proxy_used(context)):
-            return response
-        if response.status == 407 and request.url.startswith("http:"):
-            self._rest(context, proxy, f"the proxy {redact(proxy)} wants other credentials (407)")
-        elif self._policy_for(context, response).response_is_ban(request, response):
-            self._try_again(context, self._pools.mark_suspect(proxy))
-        else:
-            self._pools.mark_good(proxy, context.entry.payload.suspects)
-            context.entry.payload = context.entry.payload._replace(suspects=(), banned=False)
+        if _proxy_used(context):
+            is_ban = partial(self._policy_for(context, response).response_is_ban, request, response)
+            may_repeat = self._may_repeat(context)
+            self._proxying.judge_response(context, request.url, response.status, is_ban, may_repeat)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
@@ -234,12 +209,12 @@ class ProxyMiddleware(Component):
         fault, is_ours = fault_of(exception), isinstance(exception, FetchError)
         if fault is Fault.PROXY:
             where = "" if is_ours else f"the proxy {redact(proxy)} failed: "
-            self._rest(context, proxy, where + describe(exception))
+            self._proxying.rest(context, where + describe(exception))
         elif fault is Fault.CUT_OFF and not is_ours:
             # Scrapy's handlers do not say if the connection was an idle one that had just closed.
-            self._try_again(context, _NOBODY)
+            self._proxying.try_another(context, self._may_repeat(context), is_suspect=False)
         elif self._policy.exception_is_ban(request, exception):
-            self._try_again(context, self._pools.mark_suspect(proxy))
+            self._proxying.try_another(context, self._may_repeat(context))
 
     def _proxies_for(self, context: RequestContext) -> tuple[str, ...]:
         try:
@@ -258,23 +233,12 @@ class ProxyMiddleware(Component):
             return BanPolicy()
         return self._policy
 
-    def _rest(self, context: RequestContext, proxy: str, error: str) -> None:
-        context.proxy_failed = True
-        self._pools.mark_dead(proxy)
-        text = "Resting a proxy, to try it again later: %s"
-        self._notices.tell("proxy", proxy, logging.WARNING, text, error)
-
-    def _try_again(self, context: RequestContext, suspect: int) -> None:
+    def _may_repeat(self, context: RequestContext) -> bool:
         """The site may have had the request, so a user's own is repeated only if that is safe."""
-        entry, request, lease = context.entry, context.request, context.lease
-        is_ours = lease and (self._adapter.backs_off or lease.is_robots)
-        is_safe = is_ours or (request.method in _SAFE and not request.meta.get("dont_retry"))
-        most = self._most_suspects if is_safe and not entry.payload.banned else 0
-        suspects, proxies = [*entry.payload.suspects, suspect], self._proxies_for(context)
-        if len(suspects) <= most and self._pools.has_other(proxies, suspects):
-            entry.payload, context.proxy_failed = entry.payload._replace(suspects=suspects), True
-        else:
-            entry.payload = entry.payload._replace(suspects=(), banned=True)
+        request, lease = context.request, context.lease
+        if lease and (self._adapter.backs_off or lease.is_robots):
+            return True
+        return request.method in SAFE_METHODS and not request.meta.get("dont_retry")
 
 
 def _reached_nobody(error: Exception) -> bool:

@@ -24,7 +24,6 @@ from streamspider.rules import Plan
 from streamspider.scrapy_glue.adapter import Adapter
 from streamspider.scrapy_glue.address_gate import AddressGate
 from streamspider.scrapy_glue.context import Contexts, current_context, worker_opened
-from streamspider.scrapy_glue.credentials import signer_in
 from streamspider.scrapy_glue.installing import ADAPTER
 from streamspider.scrapy_glue.internals import Engine
 from streamspider.scrapy_glue.runner import Runner
@@ -32,6 +31,7 @@ from streamspider.scrapy_glue.signalling import Signalling
 from streamspider.scrapy_glue.values import Unstorable
 from streamspider.servers.deployment import Deployment
 from streamspider.transports.proxies import ProxyPools
+from streamspider.transports.signing import signer_in
 from streamspider.worker.capacity import Capacity
 from streamspider.worker.dispatcher import Dispatcher
 from streamspider.worker.seeding import OPENING

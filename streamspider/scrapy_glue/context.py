@@ -1,7 +1,7 @@
 """What is known of a request on its way through Scrapy, and how components come by their parts."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Self
 
@@ -11,11 +11,8 @@ from scrapy.crawler import Crawler
 from streamspider.frontier.entries import Entry
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.permit import Permit
-from streamspider.processing.jars import Jar
-from streamspider.processing.side_requests import SideRequest
+from streamspider.processing.sending.outgoing import Outgoing
 from streamspider.rules import Rule, Rules
-from streamspider.rules.env import Env
-from streamspider.web.http import Reply
 
 worker_opened = object()
 """A signal, sent before the first download. Its arguments are the parts that components need."""
@@ -39,23 +36,14 @@ class Component:
         return cls(crawler)
 
 
-class RequestContext:
-    """One request's lease, permit, rule and reply. Scrapy copies `meta`, so they are not there."""
+class RequestContext(Outgoing):
+    """Goes with a Scrapy request. Scrapy copies `meta`, so it is not there."""
 
-    lease: Lease | None = None
-    permit: Permit | None = None
-    reply: Reply | None = None
-    side: SideRequest | None = None  # if it is a browser's or a login's
-    jar: Jar | None = None  # the shared cookies that it was sent with
-    ended = 0  # when its download did, in epoch milliseconds
-    proxy: str | None = None  # the one that we chose
-    proxy_failed = False
     added_headers: tuple[str, ...] = ()
-    secret_headers: Mapping[str, Env] = {}  # until it is sent, each holds the variable's name
 
     def __init__(self, request: Request, rules: Rules, rule: Rule, entry: Entry) -> None:
-        self.request, self.rules, self.rule, self.entry = request, rules, rule, entry
-        self.url = request.url  # what its limits and robots.txt go by; empty if it needs no network
+        super().__init__(request.url, rules, rule, entry)
+        self.request = request
         self.idle_since = time.monotonic()  # until it asks for its permit
 
 

@@ -15,14 +15,15 @@ from twisted.internet.defer import Deferred
 from streamspider.frontier.entries import Entry
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.permit import Abandoned
+from streamspider.processing.sending.cookies import SharedCookies
 from streamspider.processing.side_requests import SideRequest
 from streamspider.scrapy_glue.adapter import Adapter
 from streamspider.scrapy_glue.cancellation import as_error
+from streamspider.scrapy_glue.chosen_proxy import ChosenProxy
 from streamspider.scrapy_glue.context import Contexts, RequestContext, worker_opened
-from streamspider.scrapy_glue.credentials import Sign, credentials_on
+from streamspider.scrapy_glue.credentials import credentials_on
 from streamspider.scrapy_glue.proxy_errors import explain_proxy_error
-from streamspider.scrapy_glue.proxy_settings import ChosenProxy
-from streamspider.scrapy_glue.shared_cookies import SharedCookies
+from streamspider.transports.signing import Sign
 from streamspider.web.proxy_url import parse_proxy
 
 
@@ -135,7 +136,7 @@ class Downloader(downloader.Downloader):
             raise
         else:
             if cookies:
-                await cookies.after(context, response)
+                await cookies.after(context, response.headers.getlist("Set-Cookie"))
             self._statuses[response.status] += 1
             send(signals.response_downloaded, response=response, request=request, spider=spider)
             return response

@@ -19,15 +19,17 @@ from streamspider.frontier.entries import Mode, Offer
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.offers import make_offer, screen
 from streamspider.processing.messages import Message
+from streamspider.processing.sending.cookies import SharedCookies
+from streamspider.processing.sending.proxying import proxies_for
 from streamspider.reasons import Reason
 from streamspider.rules.env import Env
+from streamspider.rules.loading.proxy_settings import proxies_in
 from streamspider.scrapy_glue.adapter import Adapter, Result, StartWorker, concurrency_in
 from streamspider.scrapy_glue.cancellation import as_failure
+from streamspider.scrapy_glue.chosen_proxy import ChosenProxy
 from streamspider.scrapy_glue.context import LeasedContext, RequestContext, current_context
 from streamspider.scrapy_glue.internals import Engine
-from streamspider.scrapy_glue.proxy_settings import ChosenProxy, proxies_in
 from streamspider.scrapy_glue.results import process, reply_from
-from streamspider.scrapy_glue.shared_cookies import SharedCookies
 from streamspider.scrapy_glue.side_fetcher import SideFetcher
 from streamspider.scrapy_glue.start_urls import GenericStartUrls
 from streamspider.scrapy_glue.stored_requests import FRONTIER_META, request_offer, stored_request
@@ -48,7 +50,7 @@ class GenericAdapter(Adapter):
     async def open(cls, engine: Engine, deployment: Deployment, start: StartWorker) -> Self:
         spider: Any = engine.crawler.spider
         settings, memory = engine.crawler.settings, MemoryBudget()
-        proxies, concurrency = proxies_in(settings), concurrency_in(settings)
+        proxies, concurrency = proxies_in(settings.get), concurrency_in(settings)
         transport = Http1Transport(memory, deployment.dns_servers, max_idle=concurrency)
         agent = settings["ROBOTSTXT_USER_AGENT"] or ""
         plan = await asyncio.to_thread(spider.plan)
@@ -92,15 +94,7 @@ class GenericAdapter(Adapter):
         return LeasedContext(request, lease)
 
     def proxies_for(self, context: RequestContext) -> tuple[str | Env, ...]:
-        rule, rules = context.rule, context.rules
-        for number in (given := context.entry.payload.proxy_rule):
-            rule = self._client.versioned_rules.rule_numbered(number) or rule
-        if (proxies := rule.policy.proxies or self._proxies) or given or context.side:
-            return proxies
-        if rule.key != rules.default.key or rules.whitelists_seed_hosts:
-            return ()
-        # No pattern names this URL (a seed's sitemap, say), so none has chosen to send it direct.
-        return next((each.policy.proxies for each in rules.patterns if each.policy.proxies), ())
+        return proxies_for(context, self._client.versioned_rules, self._proxies)
 
     def known_response(self, context: RequestContext) -> Response | None:
         if not (shell := self._processor.shell_of(context.url, context.rule.policy)):

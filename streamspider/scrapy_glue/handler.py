@@ -1,22 +1,17 @@
 """The download handler of the generic spider: Scrapy's requests, on StreamSpider's transport."""
 
 from functools import partial
-from ipaddress import IPv4Address, IPv6Address
 from time import monotonic
 
 from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.http import HtmlResponse, Response
 
-from streamspider.frontier.lease import Lease
-from streamspider.processing.handlers.base import Handler
 from streamspider.processing.processor import Processor
-from streamspider.rules import Rules
 from streamspider.scrapy_glue.address_gate import AddressGate
 from streamspider.scrapy_glue.context import Component, Contexts
-from streamspider.transports.base import Fetch, Transport
-from streamspider.web.http import Headers, Reply, header
-from streamspider.web.urls import host_of
+from streamspider.transports.base import Transport
+from streamspider.web.http import Reply
 
 # Middlewares that rotate proxies take an empty body for a ban.
 _NOT_DOWNLOADED = b"(not downloaded)"
@@ -37,28 +32,17 @@ class HttpHandler(Component, BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         context = self._contexts[request]
-        policy, lease, permit = context.rule.policy, context.lease, context.permit
-        fetch = Fetch(
+        lease, permit = context.lease, context.permit
+        fetch = context.fetch(
             request.url,
             [(name, value) for name, values in dict.items(request.headers) for value in values],
             request.method,
             request.body,
-            timeout=policy.timeout,
-            max_size=policy.max_size,
-            verify_tls=policy.verify_tls,
-            legacy_tls=policy.legacy_tls,
-            proxy=context.proxy or request.meta.get("proxy") or None,
-            may_connect=partial(_may_connect, context.rules, request.url),
-            before_send=permit.use if permit else None,
+            context.proxy or request.meta.get("proxy") or None,
+            self._processor.handler_for(lease) if lease else None,
         )
         if permit and self._gate.applies_to(context, bool(fetch.proxy)):
             fetch.address, fetch.admit = permit.address, partial(self._gate.admit, context)
-        if lease:
-            handler = self._processor.handler_for(lease)
-            fetch.max_size, fetch.truncate = handler.size_limit(lease), handler.truncates
-            fetch.wants_body = partial(_wants_body, handler, lease, bool(fetch.proxy))
-        elif context.side:
-            fetch.wants_body = context.side.wants_body
         started = monotonic()
         reply = context.reply = await self._transport.fetch(fetch)
         request.meta["download_latency"] = monotonic() - started
@@ -72,19 +56,6 @@ class HttpHandler(Component, BaseDownloadHandler):
         if context.jar and b"Set-Cookie" in reply.headers:
             reply.headers[b"Set-Cookie"] = [b"(hidden)"]
         return response
-
-
-def _wants_body(
-    handler: Handler, lease: Lease, is_proxied: bool, status: int, headers: Headers
-) -> bool:
-    if 200 <= status < 300:
-        return handler.wants_body(lease, header(headers, b"Content-Type"))
-    return is_proxied and status >= 400  # a ban policy may want to read the page
-
-
-def _may_connect(rules: Rules, url: str, address: IPv4Address | IPv6Address) -> bool:
-    host = host_of(url)
-    return rules.may_connect(host, address) or host in map(host_of, rules.focus.examples)
 
 
 def _response(request: Request, reply: Reply, body: bytes) -> Response:

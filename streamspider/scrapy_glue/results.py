@@ -1,9 +1,7 @@
 """From Scrapy's responses and exceptions to what processing takes."""
 
-import time
 from asyncio import CancelledError
 from collections.abc import Callable
-from functools import partial
 from http.client import responses
 
 from scrapy import exceptions
@@ -103,15 +101,8 @@ async def process(
 
 
 def fetched_from(context: RequestContext, response: Response) -> Fetched:
-    ended = context.ended or time.time_ns() // 1_000_000
-    fetched = Fetched(response.status, dict.copy(response.headers), response.body, ended)
-    fetched.proxy, fetched.jar = context.proxy, context.jar
-    if context.rules.renders:
-        if context.reply:
-            fetched.on_rendering = partial(setattr, context.reply, "rendered")
-        if "User-Agent" not in context.secret_headers:
-            fetched.agent = (context.request.headers.get("User-Agent") or b"").decode("latin-1")
-    return fetched
+    headers, sent = dict.copy(response.headers), dict.copy(context.request.headers)
+    return context.fetched(response.status, headers, response.body, sent)
 
 
 def _body_setter(response: Response, reply: Reply | None) -> Callable[[bytes], None]:

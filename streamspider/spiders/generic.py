@@ -9,12 +9,13 @@ from scrapy.settings import BaseSettings
 from streamspider.rules import Plan, load
 from streamspider.scrapy_glue import tuning
 from streamspider.scrapy_glue.installing import HANDLER, install
+from streamspider.web.http import DEFAULT_HEADERS
 
 _DEFAULTS = {
     "CONCURRENT_REQUESTS": 1024,
     "CONCURRENT_ITEMS": 1,
     "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 2**62,  # the worker's own memory budget does this job
-    "DEFAULT_REQUEST_HEADERS": {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"},
+    "DEFAULT_REQUEST_HEADERS": DEFAULT_HEADERS,
     "LOG_FORMATTER": "streamspider.scrapy_glue.logs.PageLogFormatter",
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }

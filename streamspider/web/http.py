@@ -9,6 +9,8 @@ from streamspider.web.dates import parse_date
 MAX_RETRY_AFTER = 3600
 MAX_REDIRECTS = 10
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
+SAFE_METHODS = ("GET", "HEAD")
+DEFAULT_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
 
 Headers = dict[bytes, list[bytes]]
 """Names are Title-Cased; a repeated header has its values in order."""
