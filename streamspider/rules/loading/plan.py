@@ -146,6 +146,8 @@ def _checked(rules: Rules, places: Mapping[str, str]) -> Rules:
         )
     if "markdown" in output_kinds(rules.outputs):
         rules = _apply(rules, Draft(defaults={"markdown": True}), [])
+    if output_kinds(rules.outputs) & {"sqlite", "opensearch"}:
+        rules = _apply(rules, Draft(defaults={"text": True}), [])
     _check_watch(rules, places.get("watch", "arguments"))
     if not rules.renders and any(r.policy.wait_for for r in (rules.default, *rules.patterns)):
         raise InputError(
