@@ -34,9 +34,8 @@ class DiskOutput(Output):
         try:
             await asyncio.wrap_future(self._thread.submit(self._try_folder))
         except OSError as error:
-            raise ServerError(
-                f"{self._explain(error)}. Mend that, or set STREAMSPIDER_PAGES_DIR."
-            ) from None
+            other = "name another path" if self._to.path else "set STREAMSPIDER_PAGES_DIR"
+            raise ServerError(f"{self._explain(error)}. Mend that, or {other}.") from None
 
     async def _deliver(self) -> None:
         loop = asyncio.get_running_loop()
@@ -81,7 +80,11 @@ class DiskOutput(Output):
             cause = f"{error.filename} is in the way"
         else:
             cause = getattr(error, "strerror", None) or type(error).__name__
-        return f"Pages cannot be written to {self._folder}: {cause}"
+        return f"Pages cannot be written to {self._place()}: {cause}"
+
+    def _place(self) -> str:
+        """What an error names."""
+        return str(self._folder)
 
     @abstractmethod
     def _room(self) -> tuple[int, int | None]:

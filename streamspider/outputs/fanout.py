@@ -168,6 +168,10 @@ class Outputs:
             from streamspider.outputs.rabbitmq import RabbitOutput  # pika is slow to import
 
             return RabbitOutput(self._settle, to)
+        if kind == "sqlite":
+            from streamspider.outputs.sqlite.output import SqliteOutput
+
+            return SqliteOutput(self._settle, to)
         if kind == "markdown":
             return MarkdownOutput(self._settle, to)
         if kind == "csv":

@@ -1,0 +1,61 @@
+"""The command that searches the `sqlite` output."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from streamspider.cli.base import Invocation, safe, shared_options, tell
+
+if TYPE_CHECKING:
+    from streamspider.control import Control
+    from streamspider.outputs.sqlite.search import Hit
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True)
+@click.option(
+    "--db", type=click.Path(path_type=Path), help="Search this database. It needs no crawl."
+)
+@click.option("--limit", type=click.IntRange(1, 10**9), default=10, help="How many to show (10).")
+@shared_options
+def search(call: Invocation, words: tuple[str, ...], db: Path | None, limit: int) -> None:
+    """Search the pages in a crawl's `sqlite` output.
+
+    It shows the pages that have all the WORDS, the best first.
+
+    \b
+    streamspider search green tea
+    streamspider search '"green tea"' price
+    streamspider search 绿茶 --db pages.db
+    """
+    from streamspider.outputs.sqlite import search as index
+
+    async def find_database(control: Control) -> Path:
+        from streamspider.control.search import database_of
+
+        return database_of(call.deployment, (await control.frontier()).rules)
+
+    if db and call.name is not None:
+        raise click.UsageError("Give --db or --name, not both.")
+    path = db.expanduser() if db else call.control(find_database)
+    hits = index.search(path, " ".join(words), limit)
+    if call.as_json:
+        call.show([{"url": h.url, "title": h.title, "snippet": h.snippet.text} for h in hits], ())
+    elif hits:
+        click.echo("\n\n".join(map(_shown, hits)))
+    else:
+        tell("No page has all of these words.")
+
+
+def _shown(hit: Hit) -> str:
+    """Click leaves the styles out unless it writes to a terminal."""
+    text, snippet, at = hit.snippet.text, "", 0
+    for start, end in hit.snippet.matches:
+        snippet += safe(text[at:start]) + click.style(safe(text[start:end]), bold=True)
+        at = end
+    title = safe(" ".join(hit.title.split()))
+    lines = title and click.style(title, bold=True), safe(hit.url), snippet + safe(text[at:])
+    return "\n  ".join(filter(None, lines))

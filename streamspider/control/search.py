@@ -1,0 +1,23 @@
+"""Which database a crawl's `sqlite` output writes."""
+
+from pathlib import Path
+
+from streamspider.errors import InputError
+from streamspider.outputs.sqlite.database import FILE_NAME
+from streamspider.rules import Rules
+from streamspider.rules.output_names import output_kind, output_path
+from streamspider.servers.deployment import Deployment
+
+
+def database_of(deployment: Deployment, rules: Rules) -> Path:
+    """The first that its rules list, or else the one that a replay has left in the usual place."""
+    usual = deployment.pages_folder(rules.name) / FILE_NAME
+    for output in deployment.outputs_for(rules):
+        if output_kind(output) == "sqlite":
+            return output_path(output) or usual
+    if usual.exists():
+        return usual
+    raise InputError(
+        f'The crawl {rules.name} has no database to search. Add "sqlite" to its `outputs`. To '
+        "index the pages that it has stored, run `streamspider replay --set outputs=sqlite`."
+    )

@@ -1,0 +1,1 @@
+"""The embedded index: an SQLite database of the newest version of each page, and its search."""
