@@ -24,7 +24,7 @@ class Reason(IntEnum):
 
     FETCHED = 10, "fetched and published"
     UNCHANGED = 11, "fetched, and the same as last time"
-    UNPUBLISHED = 12, "fetched for its links; `publish` or `events` holds the message back"
+    UNPUBLISHED = 12, "fetched for its links; `publish`, `under` or `events` holds the message back"
     NOINDEX = 13, "fetched for its links; the page says noindex (see `robots_meta`)"
     IRRELEVANT = 14, "fetched for its links; its relevance is under the threshold"
     REDIRECTED = 15, "redirects to another URL"
@@ -55,6 +55,7 @@ class Reason(IntEnum):
         46,
         "differs from another URL in a parameter that changes nothing (see `keep_params`)",
     )
+    OUTSIDE = 47, "not below a path of `under`"
 
     HTTP_ERROR = 60, "the server answered with an error"
     CONNECT = 61, "no connection could be made"
@@ -81,6 +82,8 @@ class Reason(IntEnum):
     ADDRESS = 98, "its server, which other hosts share, has `address_parallelism` requests open"
     BROWSER = 99, "its site's pages are waiting for a worker with a free browser"
     LOGIN_REFUSED = 100, "its domain is paused, as its login has failed three times"
+    MAX_PAGES = 101, "the run has given `max_pages` pages, so it waits for the next"
+    MAX_DOMAIN_PAGES = 102, "its domain has given `max_domain_pages`, so it waits for the next run"
 
     @property
     def label(self) -> str:

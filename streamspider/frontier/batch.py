@@ -18,6 +18,14 @@ from streamspider.frontier.entries import (
 
 MAX_OFFERS = 250  # in one batch, so that no script holds Redis for long
 MAX_OUTCOMES = 250
+Linker = tuple[bytes, str] | tuple[()]
+
+
+class Trace(NamedTuple):
+    """What one partition knows of the page on which a URL was found."""
+
+    url: str
+    referrer: bytes  # without the URL: the fingerprint that another partition may know
 
 
 class Refetch(NamedTuple):
@@ -38,10 +46,14 @@ class Batch:
     robots: list[RobotsReport] = field(default_factory=list)
     # Each group of offers names the page to fetch again if one of them is refused, or b"".
     offers: list[tuple[list[Offer], bytes]] = field(default_factory=list)
+    # For each group, the fingerprint of the URL that led to it, and the URL itself if it is to be
+    # stored here. Empty for seeds.
+    referrers: list[Linker] = field(default_factory=list)
     refetched: list[Refetch] = field(default_factory=list)
     alone: list[int] = field(default_factory=list)  # tokens of URLs that are being tried alone
     disowned: list[tuple[bytes, str]] = field(default_factory=list)  # content key, URL
     contents: list[tuple[bytes, str]] = field(default_factory=list)
+    traces: list[bytes] = field(default_factory=list)  # fingerprints, to find their referrers
     marks: list[list[int]] = field(default_factory=list)  # of a URL, then of its page's news
     skips: list[tuple[bytes, int]] = field(default_factory=list)  # fingerprint, reason
     counts: dict[int | str, int] = field(default_factory=dict)  # by reason or by name
@@ -54,6 +66,7 @@ class Finished(NamedTuple):
     news: list[bool]  # for each page's marks, whether any was new
     slots: list[bool]  # for each request, whether it is granted
     homes: list[int]  # for each address, the partition that counts it
+    traces: list[Trace]
 
 
 class Claimed(NamedTuple):

@@ -1,5 +1,6 @@
 """What a crawl stores outside its partitions: its format, its rules and its workers."""
 
+import math
 import secrets
 import time
 from collections.abc import Callable
@@ -26,6 +27,8 @@ class Pulse(NamedTuple):
     resetting: bool
     examples: int  # how many example pages have been summarised
     workers: list[dict[str, Any]]  # each live worker's last report
+    run: int = 0  # a number that rises with each run
+    run_age: float = 0  # seconds since that began
 
     @property
     def has_browser(self) -> bool:
@@ -138,9 +141,17 @@ class Catalog:
     async def pulse(self) -> Pulse:
         return await self._pulse_by("pulse", {})
 
-    async def beat(self, report: dict[str, Any], details: dict[str, Any] | None = None) -> Pulse:
-        """Tell the others about a worker. `details` are for the operator only."""
+    async def beat(
+        self, report: dict[str, Any], details: dict[str, Any] | None = None, age: float = math.inf
+    ) -> Pulse:
+        """Tell the others about a worker. `details` are for the operator only.
+
+        A worker's first beat gives the `age` of its command. It begins a new run, unless another
+        worker has been heard of since that command was given.
+        """
         arguments = {"worker": report["id"], "report": orjson.dumps(report)}
+        if math.isfinite(age):
+            arguments["age"] = int(age * 1000)
         if details is not None:
             arguments["details"] = orjson.dumps(details)
         return await self._pulse_by("beat", arguments)
@@ -178,6 +189,14 @@ class Catalog:
     async def store_file_mark(self, mark: bytes) -> None:
         await self._write(self.prefix, ("HSET", "crawl", "file", mark))
 
+    async def grants(self) -> bytes:
+        """As budget.py has stored them."""
+        return await self.connection.command("HGET", self.prefix + "crawl", "grants") or b""
+
+    async def store_grants(self, expected: bytes, grants: bytes) -> bool:
+        arguments = {"expected": expected, "grants": grants}
+        return bool(await self.connection.run("grant", self.prefix, arguments, replicated=True))
+
     async def mark(self) -> int:
         """When it was first asked for. It outlasts a reset, so only a lost catalog has another."""
         await self._write(self.prefix, ("HSETNX", "crawl", "mark", time.time_ns() // 1_000_000))
@@ -198,7 +217,7 @@ class Catalog:
             self.prefix,
             *(("UNLINK", key) for key in (*_OF_ONE_EPOCH, "sessions")),
             ("HINCRBY", "crawl", "epoch", 1),
-            ("HDEL", "crawl", "resetting", "marked"),
+            ("HDEL", "crawl", "resetting", "marked", "beaten"),
         )
 
     async def delete(self) -> None:
@@ -247,10 +266,11 @@ class Catalog:
         )
 
     async def _pulse_by(self, script: str, arguments: dict[str, Any]) -> Pulse:
-        version, epoch, resetting, examples, reports = await self.connection.run(
+        version, epoch, resetting, examples, reports, run, age = await self.connection.run(
             script, self.prefix, {**arguments, "lifetime": int(WORKER_LIFETIME * 1000)}
         )
-        return Pulse(version, epoch, resetting, examples, [orjson.loads(r) for r in reports])
+        workers = [orjson.loads(report) for report in reports]
+        return Pulse(version, epoch, resetting, examples, workers, run, age / 1000)
 
     async def _write(self, prefix: str, *commands: tuple[Any, ...]) -> None:
         await self.connection.run("write", prefix, {"commands": commands}, replicated=True)

@@ -9,6 +9,11 @@ from streamspider.frontier.partition import Partition
 from streamspider.frontier.versioned_rules import readable_limits
 from streamspider.reasons import Reason
 
+_LASTING = (
+    *(Reason.PAUSED, Reason.PARKED, Reason.BROWSER, Reason.LOGIN_REFUSED),
+    Reason.MAX_DOMAIN_PAGES,
+)
+
 
 class Waiting(NamedTuple):
     """What the domain that is next in line is waiting for."""
@@ -35,6 +40,8 @@ class Census:
     failed: int = 0
     awaiting_memory: int = 0  # pages whose links Redis had no memory for
     unrendered: int = 0  # origins with pages that wait for a browser
+    deferred: int = 0  # those of the queued URLs that have left their queues until the next run
+    spent: int = 0  # messages of this run, or of the last
     reasons: Counter[Reason] = field(default_factory=Counter)
     totals: Counter[str] = field(default_factory=Counter)  # requests, errors, messages, bytes
     waiting: Waiting | None = None
@@ -55,6 +62,10 @@ async def take_census(partitions: Sequence[Partition]) -> Census:
         if waiting:
             census.waiting = min(filter(None, (census.waiting, _waiting(waiting))), key=_soonest)
     return census
+
+
+async def pages_spent(partitions: Sequence[Partition]) -> int:
+    return sum([(await partition.run("census"))[b"spent"] for partition in partitions])
 
 
 async def is_drained(partitions: Sequence[Partition], has_browser: bool = False) -> bool:
@@ -89,5 +100,4 @@ def _waiting(row: list[Any]) -> Waiting:
 
 
 def _soonest(waiting: Waiting) -> tuple[bool, float]:
-    lasting = Reason.PAUSED, Reason.PARKED, Reason.BROWSER, Reason.LOGIN_REFUSED
-    return waiting.reason in lasting, waiting.seconds or 0
+    return waiting.reason in _LASTING, waiting.seconds or 0

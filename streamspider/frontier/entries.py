@@ -12,6 +12,7 @@ from streamspider.reasons import Reason
 from streamspider.web.traps.ledger import Tally
 
 FINGERPRINT_SIZE = 9
+URL_KEY = b"u"  # after a fingerprint, it makes the key of that page's URL among the contents
 MAX_DEPTH = 0xFFFF
 MAX_PRIORITY = 30_000
 ROBOTS_PRIORITY = 32_000
@@ -215,6 +216,7 @@ class Claim(NamedTuple):
     address: bytes = b""  # that its request counts on; empty if none
     is_awaited: bool = False  # a robots.txt that a request from outside the queue waits for
     samples: bytes = b""  # what rendering has found on its origin, by shape
+    republished: int = 0  # consumers have lost what was fetched up to then
 
     @property
     def priority(self) -> int:
@@ -284,6 +286,9 @@ class Outcome(NamedTuple):
     likeness: int = 0  # of that page
     check: int = Check.NOTHING  # what is to precede a retry that confirms an answer
     sample: Sequence[int] = ()  # 1 if rendering found more, or 0; then its shape and template
+    target: str = ""  # where it redirects to
+    messages: int = 0  # how many it has given, which count against the budgets
+    claimed: int = 0  # the claim's time
 
 
 class RobotsReport(NamedTuple):

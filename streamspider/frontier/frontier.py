@@ -6,7 +6,7 @@ from typing import Self
 from streamspider.errors import InputError
 from streamspider.frontier.batch import Batch, in_parts
 from streamspider.frontier.catalog import Catalog, Pulse, crawl_names
-from streamspider.frontier.census import is_drained
+from streamspider.frontier.census import is_drained, pages_spent
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.entries import Answer, Offer
 from streamspider.frontier.fingerprints import shard_of
@@ -94,8 +94,16 @@ class Frontier:
             results += zip(part, finished.answers[0], strict=True)
         return results
 
+    async def is_spent(self) -> bool:
+        """Whether this run, or the last, has given `max_pages` messages."""
+        return 0 < self.rules.max_pages <= await pages_spent(self.partitions)
+
+    async def has_ended(self) -> bool:
+        """Whether a worker would end now. In mode `continuous`, only `max_pages` ends a run."""
+        return await (self.is_finished() if self.rules.mode == "once" else self.is_spent())
+
     async def is_finished(self, ignoring: Sequence[str] = (), epoch: int | None = None) -> bool:
-        """Whether nothing is left that keeps a crawl in mode `once` open.
+        """Whether nothing is left that keeps a crawl in mode `once` open, or its run is spent.
 
         A crawl that has left `epoch` is empty because it was reset or lost, and is not finished.
         """
@@ -109,6 +117,8 @@ class Frontier:
             return not (seeding or pulse.resetting) and epoch in (None, pulse.epoch)
 
         pulse = await self.catalog.pulse()
+        if await self.is_spent():
+            return not pulse.resetting and epoch in (None, pulse.epoch)
         return (
             is_settled(pulse)
             and await is_drained(self.partitions, pulse.has_browser)

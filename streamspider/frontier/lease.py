@@ -7,7 +7,7 @@ from typing import Any
 from streamspider.frontier.entries import Check, Claim, Entry, Flag, Kind, Outcome, Payload, Verdict
 from streamspider.frontier.fingerprints import fingerprint_of
 from streamspider.frontier.permit import Interruptible, Permit
-from streamspider.frontier.records import Record
+from streamspider.frontier.records import Record, Standing
 from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
 from streamspider.web.traps.ledger import Tally
@@ -35,7 +35,9 @@ class Lease(Interruptible):
         self.entry = entry = Entry.unpack(claim.entry)
         self.url = claim.origin + entry.target
         self.fingerprint = entry.fingerprint or fingerprint_of(self.url, claim.domain)
-        self.record = Record.unpack(claim.record)
+        self.record = record = Record.unpack(claim.record)
+        if record.time <= claim.republished and record.published:
+            self.record = record._replace(standing=Standing.OUTDATED)
         self.rule = versioned.rule_numbered(entry.rule) or self.rules.default
         self.is_robots = entry.kind == Kind.ROBOTS  # other URLs wait for it, so it goes first
         self.refusal: Reason | None = None  # of the rules; if so, its request is never sent
@@ -45,6 +47,7 @@ class Lease(Interruptible):
         self.tallies: list[Tally] = []  # what its page has shown, for its origin's ledger
         self.if_dead: Sequence[Tally] = ()  # what an HTTP error would show instead
         self.sample: Sequence[int] = ()  # as in `Outcome`
+        self.target, self.messages = "", 0  # likewise
         self._references = 1
 
     @property
@@ -83,7 +86,7 @@ class Lease(Interruptible):
         if not self._references:
             assert self.outcome
             tallies = self.if_dead if self.outcome.reason == Reason.HTTP_ERROR else self.tallies
-            self._conclude(self.outcome._replace(tallies=tallies) if tallies else self.outcome)
+            self._conclude(self.outcome._replace(tallies=tallies, messages=self.messages))
 
     def close(self) -> None:
         """End the request's own hold. The lease must have been given an outcome."""
@@ -144,5 +147,11 @@ class Lease(Interruptible):
     def _end(self, verdict: Verdict, **fields: Any) -> None:
         fields.setdefault("priority", self.claim.priority)
         self.outcome = Outcome(
-            *self.claim[:5], verdict, self.fingerprint, sample=self.sample, **fields
+            *self.claim[:5],
+            verdict,
+            self.fingerprint,
+            sample=self.sample,
+            target=self.target,
+            claimed=self.claim.time,
+            **fields,
         )

@@ -20,6 +20,8 @@ def screen(rules: Rules, url: str, depth: int) -> Rule | Reason:
     rule = rules.match(url)
     if rule is None or rule.deny or ("#" in url and not rule.policy.render):
         return Reason.WHITELIST
+    if depth and rules.under and rules.is_outside(url):  # a seed may lead there from outside
+        return Reason.OUTSIDE
     if is_binary_url(url, rule.policy.types):
         return Reason.BINARY
     if 0 <= rule.policy.max_depth < depth:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgpack
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from streamspider.frontier.batch import Batch, Claimed, Finished, Refetch
+from streamspider.frontier.batch import Batch, Claimed, Finished, Refetch, Trace
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.entries import FINGERPRINT_SIZE, Answer, BrowserRoom, Claim, Entry, Slot
 from streamspider.frontier.records import Record
@@ -34,6 +34,7 @@ class Failure(NamedTuple):
     reason: Reason
     error: str
     time: int
+    referrer: bytes = b""
 
 
 def partition_prefix(name: str, index: int, partitions: int) -> str:
@@ -68,10 +69,11 @@ class Partition:
             purpose=versioned.rules.purpose,
             tdmrep=versioned.rules.is_for_ai,
             address_parallelism=versioned.rules.address_parallelism,
+            max_pages=versioned.rules.max_pages,
             limits=versioned.limits(),
         ):
-            await self.wake("ready")
-            await self.wake("unrendered")
+            for waiting in ("deferred", "ready", "unrendered"):
+                await self.wake(waiting)
 
     async def wake(self, which: str) -> None:
         cursor = await self.run("wake", set=which, cursor="0")
@@ -97,6 +99,7 @@ class Partition:
             reply[b"news"],
             reply[b"slots"],
             reply[b"homes"],
+            [Trace(url.decode(), referrer) for url, referrer in reply[b"traces"]],
         )
 
     async def claim(
@@ -182,6 +185,10 @@ class Partition:
         is_pending = facts.get(b"reason") in (Reason.QUEUED, Reason.DOUBTFUL)
         return Record.unpack(facts.get(b"record", b"")), is_pending
 
+    async def trace(self, fingerprints: Sequence[bytes], are_referrers: bool) -> list[Trace]:
+        found = await self.run("trace", fingerprints=fingerprints, are_referrers=are_referrers)
+        return [Trace(url.decode(), referrer) for url, referrer in found]
+
     async def robots_texts(self, origins: Sequence[str]) -> list[tuple[bytes, bytes]]:
         """Each one's robots.txt, and the rules of its tdmrep.json."""
         fields = (field for origin in origins for field in (origin, f"{origin} tdmrep"))
@@ -206,6 +213,12 @@ class Partition:
                     if record[size]:
                         async for entries in self.scan("ZSCAN", queue + origin):
                             yield [Queued(origin, domain, e, int(float(p))) for e, p in entries]
+
+    async def deferred(self) -> AsyncIterator[list[Queued]]:
+        """The entries that have left their queues until the next run, in batches."""
+        async for members in self.scan("ZSCAN", "deferred"):
+            parts = ((*member.split(b"\0", 2), place) for member, place in members)
+            yield [Queued(o.decode(), d.decode(), e, int(float(p))) for o, d, e, p in parts]
 
     async def timed(self, which: str) -> AsyncIterator[list[tuple[bytes, str, bytes]]]:
         """The members of "retry" or "later", in batches, each with its origin and its entry."""
@@ -243,7 +256,7 @@ class Partition:
 
 
 def read_failure(fingerprint: bytes, stored: list[Any]) -> Failure:
-    origin, domain, entry, priority, reason, error, time = stored
+    origin, domain, entry, priority, reason, error, time, *referrer = stored
     return Failure(
         fingerprint,
         origin.decode(),
@@ -253,4 +266,5 @@ def read_failure(fingerprint: bytes, stored: list[Any]) -> Failure:
         Reason(reason),
         error.decode(errors="replace"),
         time,
+        *referrer,  # which format 1 lacks
     )

@@ -24,6 +24,7 @@ from typing import NamedTuple
 from streamspider.frontier import entries
 from streamspider.frontier.redis_commands import ARGUMENTS
 from streamspider.reasons import Reason
+from streamspider.web.http import MAX_REDIRECTS
 from streamspider.web.traps import ledger
 
 _CONSTANTS = {
@@ -47,6 +48,9 @@ _CONSTANTS = {
         MOST_ASIDE=ledger.MOST_ASIDE,
         ROBOTS_PRIORITY=entries.ROBOTS_PRIORITY,
         CRASHES_BEFORE_ALONE=entries.CRASHES_BEFORE_ALONE,
+        MAX_REDIRECTS=MAX_REDIRECTS,
+        URL_KEY=repr(entries.URL_KEY.decode()),
+        TARGET_KEY="'t'",
     ),
 }
 _TUPLES = vars(entries) | {"Account": ledger.Account}

@@ -10,7 +10,7 @@ from streamspider.rules import Policy, Rule, Rules
 
 _MOST_RULES = 0xFFFF
 _DURATIONS = ("interval", "delay", "max_delay", "backoff", "give_up", "expire")
-_NUMBERS = ("limitation", "parallelism", "max_queued", "delay_factor")
+_NUMBERS = ("limitation", "parallelism", "max_queued", "delay_factor", "max_domain_pages")
 _SWITCHES = ("traps", "actions", "robots_meta", "soft_errors", "ignore_params", "keep_params")
 
 
@@ -63,13 +63,18 @@ class VersionedRules:
     def switches(self) -> int:
         """Changes with the keys by which the crawler skips or misses what its patterns allow."""
         rules, policy = self.rules, self.rules.default.policy
-        more = [rules.purpose or "", *(login.url for login in rules.logins)]
+        more = [rules.purpose or "", *(login.url for login in rules.logins), *rules.under]
         more += (f"{r.key} {r.policy.render}" for r in self._by_number.values() if r.policy.render)
         return crc32(f"{[getattr(policy, key) for key in _SWITCHES]}{''.join(more)}".encode())
 
     def limits(self) -> list[tuple[int, dict[str, Any]]]:
         """What the scripts need to know of each rule."""
-        return [(n, _limits(rule.policy)) for n, rule in self._by_number.items() if not rule.deny]
+        cap = self.rules.default.policy.max_domain_pages
+        return [
+            (n, _limits(rule.policy) | {"account": n * (rule.policy.max_domain_pages != cap)})
+            for n, rule in self._by_number.items()
+            if not rule.deny
+        ]
 
 
 def _limits(policy: Policy) -> dict[str, Any]:

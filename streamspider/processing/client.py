@@ -1,7 +1,7 @@
 """All that processing may ask of the frontier. `worker/client.py` carries it out."""
 
 from asyncio import Future
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
 from streamspider.frontier.entries import Answer, Offer, RobotsReport
@@ -48,6 +48,12 @@ class FrontierClient(Protocol):
 
     def first_url(self, digest: bytes, url: str) -> Future[str]:
         """The URL at which any worker first saw this content; `url` itself if none has."""
+
+    def keep_url(self, lease: Lease) -> None:
+        """Store the URL of a page that is not the first with its content, for `republish`."""
+
+    def found_on(self, lease: Lease) -> Awaitable[str]:
+        """The URL of a page that links to the lease's, or ""."""
 
     def disown(self, lease: Lease, digest: bytes = b"") -> None:
         """The URL no longer has this content, or that of its last fetch. Another may be first."""

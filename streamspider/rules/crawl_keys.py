@@ -8,7 +8,8 @@ from typing import Any
 from streamspider.errors import InputError
 from streamspider.rules.error_text import quoted
 from streamspider.rules.output_names import parse_output
-from streamspider.rules.policy import MAX_PARALLELISM
+from streamspider.rules.policy import MAX_PARALLELISM, MOST_PAGES
+from streamspider.rules.prefixes import parse_prefix
 from streamspider.rules.seed_urls import SEED_SEPARATOR, parse_seed
 from streamspider.rules.values import (
     Parser,
@@ -70,6 +71,8 @@ CRAWL_PARSERS: dict[str, Parser] = {
     "strategy": _parse_strategy,
     "events": lambda value: frozenset(_parse_events(value)),
     "purpose": one_of("search", "ai-input", "ai-train"),
+    "max_pages": integer_in(1, MOST_PAGES, unlimited=True),
+    "under": list_of(parse_prefix, SEED_SEPARATOR),
     "lease": duration_from(1.0),
     "address_parallelism": integer_in(1, MAX_PARALLELISM, unlimited=True),
     "allow_networks": list_of(_parse_network),

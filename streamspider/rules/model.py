@@ -14,6 +14,7 @@ from streamspider.rules.logins import Login
 from streamspider.rules.output_names import MIRRORS, output_kinds
 from streamspider.rules.patterns.matcher import Matcher, compile_patterns
 from streamspider.rules.policy import Policy, derive, parse_policy_keys
+from streamspider.rules.prefixes import Prefixes
 from streamspider.rules.seed_hosts import HostSet, any_port_hashes, hashes_of, site_hash
 from streamspider.web.domains import registered_domain
 from streamspider.web.urls import host_of, without_route
@@ -65,6 +66,8 @@ class Rules:
     focus: Focus = field(default_factory=Focus)
     events: frozenset[str] = frozenset({"new", "changed"})
     purpose: str | None = None
+    max_pages: int = -1
+    under: tuple[str, ...] = ()
     lease: float = 30.0
     address_parallelism: int = 16
     allow_networks: tuple[IPv4Network | IPv6Network, ...] = ()
@@ -114,6 +117,18 @@ class Rules:
         return any(policy.max_depth >= 0 for policy in self._policies)
 
     @cached_property
+    def caps_domains(self) -> bool:
+        return any(policy.max_domain_pages >= 0 for policy in self._policies)
+
+    @cached_property
+    def has_budget(self) -> bool:
+        return self.max_pages >= 0 or self.caps_domains
+
+    @cached_property
+    def _prefixes(self) -> Prefixes:
+        return Prefixes(self.under)
+
+    @cached_property
     def renders(self) -> bool:
         return any(policy.render for policy in self._policies)
 
@@ -139,6 +154,10 @@ class Rules:
         if self.whitelists_seed_hosts and self.is_seed_host(url):
             return self.default
         return None
+
+    def is_outside(self, url: str) -> bool:
+        """Whether `under` leaves out a resolved URL."""
+        return bool(self.under) and url not in self._prefixes
 
     def page_url(self, url: str) -> str:
         """A URL keeps its `#/` or `#!` route only where that is rendered, or denied."""
@@ -194,12 +213,16 @@ class Rules:
             )
         )
 
-    def _admission(self) -> tuple[bool, list[object]]:
+    def _admission(self) -> tuple[object, ...]:
         keys = attrgetter("priority", "max_depth", "actions", "traps", "types", "render")
-        return self.unrestricted, [
-            rule.key if rule.deny else (rule.key, keys(rule.policy))
-            for rule in (self.default, *self.patterns)
-        ]
+        return (
+            self.unrestricted,
+            self.under,
+            [
+                rule.key if rule.deny else (rule.key, keys(rule.policy))
+                for rule in (self.default, *self.patterns)
+            ],
+        )
 
 
 def _domain_of(url: str) -> str:

@@ -36,6 +36,7 @@ from streamspider.web.proxy_url import parse_proxy
 
 MAX_PARALLELISM = 10_000
 MAX_DELAY_FACTOR = 1000
+MOST_PAGES = 10**12
 _LEAST_MEMORY = 100_000_000
 
 
@@ -54,6 +55,7 @@ class Policy:
     per: str = "domain"
     priority: int = 0
     max_depth: int = -1
+    max_domain_pages: int = -1
     max_queued: int = 1_000_000
     timeout: float = 30.0
     max_size: int = 10_000_000
@@ -215,6 +217,7 @@ PARSERS: dict[str, Parser] = {
     "per": one_of("domain", "host"),
     "priority": integer_in(-30_000, 30_000),
     "max_depth": integer_in(0, 65_000, unlimited=True),
+    "max_domain_pages": integer_in(1, MOST_PAGES, unlimited=True),
     "max_queued": integer_in(1, 1_000_000_000),
     "timeout": duration_from(0.001),
     "max_size": parse_size,

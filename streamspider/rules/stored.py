@@ -18,7 +18,7 @@ from streamspider.rules.seed_hosts import HostSet
 
 FORMAT = 1
 _PLAIN_KEYS = (
-    *("name", "mode", "strategy", "purpose", "lease", "address_parallelism"),
+    *("name", "mode", "strategy", "purpose", "lease", "address_parallelism", "max_pages"),
     *("seed_count", "seeds_digest", "unrestricted"),
 )
 
@@ -31,6 +31,8 @@ def crawl_values(rules: Rules) -> dict[str, Any]:
         "strategy": rules.strategy,
         "events": sorted(rules.events),
         "purpose": rules.purpose,
+        "max_pages": rules.max_pages,
+        "under": list(rules.under),
         "lease": rules.lease,
         "address_parallelism": rules.address_parallelism,
         "allow_networks": sorted(map(str, rules.allow_networks)),
@@ -108,6 +110,7 @@ def _build(values: dict[str, Any]) -> Rules:
     default = default_rule(policy)
     return Rules(
         **keys,
+        under=tuple(values.get("under", ())),
         focus=Focus(**{key: focus[key] for key in asdict(Focus()) if key in focus}),
         allow_networks=tuple(map(ip_network, values.get("allow_networks", ()))),
         default=replace(default, label="any URL") if keys.get("unrestricted") else default,

@@ -12,9 +12,10 @@ from weakref import WeakValueDictionary
 
 import msgpack
 
-from streamspider.frontier.batch import Refetch, in_parts
+from streamspider.frontier import trail
+from streamspider.frontier.batch import Linker, Refetch, Trace, in_parts
 from streamspider.frontier.connection import Outage
-from streamspider.frontier.entries import Answer, Flag, Mode, Offer, RobotsReport
+from streamspider.frontier.entries import URL_KEY, Answer, Flag, Mode, Offer, RobotsReport
 from streamspider.frontier.fingerprints import domain_of, fingerprint_of, shard_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.lease import Lease
@@ -115,6 +116,23 @@ class BatchingClient(FrontierClient):
         pending.batch.contents.append((digest, url))
         pending.on_owner.append(lambda found: None if owner.done() else owner.set_result(found))
         return owner
+
+    def keep_url(self, lease: Lease) -> None:
+        self.first_url(lease.fingerprint + URL_KEY, lease.url)
+
+    def found_on(self, lease: Lease) -> Awaitable[str]:
+        answer: asyncio.Future[Trace] = asyncio.get_running_loop().create_future()
+        lane = self._lane_of(lease.fingerprint[0])
+        lane.pending.batch.traces.append(lease.fingerprint)
+        lane.pending.on_trace.append(lambda t: None if answer.done() else answer.set_result(t))
+        return self._trace_on(lane, answer)
+
+    async def _trace_on(self, lane: Lane, answer: Awaitable[Trace]) -> str:
+        url, referrer = await answer
+        if referrer and self._lane_of(referrer[0]) is not lane:
+            tracing = partial(trail.found_on, self._frontier.partitions, [referrer], True)
+            [url] = await self.persist(tracing)
+        return url
 
     def disown(self, lease: Lease, digest: bytes = b"") -> None:
         if any(digest := digest or lease.record.digest):
@@ -251,7 +269,17 @@ class BatchingClient(FrontierClient):
         return home
 
     def _send(self, pending: _PendingOffers, lane: Lane, part: list[Offer]) -> None:
-        lane.offer(part, pending.source, partial(self._answered, pending, lane, part))
+        linker = self._linker(pending.lease, lane, part) if pending.lease else ()
+        lane.offer(part, pending.source, linker, partial(self._answered, pending, lane, part))
+
+    def _linker(self, lease: Lease, lane: Lane, part: list[Offer]) -> Linker:
+        """Its own partition stores the page's URL, once a link is taken. No other can say when."""
+        if part[0].mode & Mode.ESSENTIAL:  # a redirect, which is no page
+            return lease.fingerprint, ""
+        if lane is self._lane_of(lease.fingerprint[0]):
+            return lease.fingerprint, lease.url
+        self.keep_url(lease)
+        return lease.fingerprint, ""
 
     def _send_again(self, pending: _PendingOffers, lane: Lane, part: list[Offer]) -> None:
         self.awaiting_memory -= 1

@@ -3,7 +3,7 @@
 import asyncio
 from time import monotonic
 
-from streamspider.frontier.batch import Claimed
+from streamspider.frontier.batch import Claimed, Linker
 from streamspider.frontier.entries import BrowserRoom, Offer, Outcome, Release, Slot, SlotRequest
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.lease import Lease
@@ -70,9 +70,11 @@ class Lane:
         self._woken.set()
         return self._outbox.pending
 
-    def offer(self, offers: list[Offer], source: bytes, on_answers: OnAnswers) -> None:
+    def offer(
+        self, offers: list[Offer], source: bytes, linker: Linker, on_answers: OnAnswers
+    ) -> None:
         self.activity += 1
-        self._outbox.offers.append((offers, source, on_answers))
+        self._outbox.offers.append((offers, source, linker, on_answers))
         self._woken.set()
 
     def release(self, release: Release) -> None:
@@ -168,7 +170,7 @@ class Lane:
         if any(finished.slots):
             self._note_renewal(asked, versioned)
             self._claim_at = min(self._claim_at, asked + versioned.rules.lease / 3)
-        if pending.frees_urls:
+        if pending.frees_urls or (batch.outcomes and versioned.rules.has_budget):
             self._claim_at = 0
         ended = [outcome.token for outcome in batch.outcomes]
         self._tokens -= {*ended, *(r.token for r in batch.releases if r.token not in self.leases)}

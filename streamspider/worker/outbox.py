@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from streamspider.frontier.batch import MAX_OFFERS, MAX_OUTCOMES, Batch, Finished
+from streamspider.frontier.batch import MAX_OFFERS, MAX_OUTCOMES, Batch, Finished, Linker, Trace
 from streamspider.frontier.entries import Answer, Offer, Outcome, Verdict
 
 OnAnswers = Callable[[list[Answer]], None]
@@ -17,6 +17,7 @@ class PendingBatch:
     batch: Batch = field(default_factory=Batch)
     on_answers: list[OnAnswers] = field(default_factory=list)
     on_owner: list[Callable[[str], None]] = field(default_factory=list)
+    on_trace: list[Callable[[Trace], None]] = field(default_factory=list)
     on_news: list[Callable[[bool], None]] = field(default_factory=list)
     on_slot: list[Callable[[bool], None]] = field(default_factory=list)
     on_home: list[Callable[[int], None]] = field(default_factory=list)
@@ -35,6 +36,8 @@ class PendingBatch:
             on_answers(answers)
         for on_owner, owner in zip(self.on_owner, finished.owners, strict=True):
             on_owner(owner)
+        for on_trace, trace in zip(self.on_trace, finished.traces, strict=True):
+            on_trace(trace)
         for on_news, is_news in zip(self.on_news, finished.news, strict=True):
             on_news(is_news)
         for on_slot, is_granted in zip(self.on_slot, finished.slots, strict=True):
@@ -50,7 +53,7 @@ class Outbox:
 
     def __init__(self) -> None:
         self._next: PendingBatch | None = None
-        self.offers: deque[tuple[list[Offer], bytes, OnAnswers]] = deque()
+        self.offers: deque[tuple[list[Offer], bytes, Linker, OnAnswers]] = deque()
         self.outcomes: deque[Outcome] = deque()
 
     def __bool__(self) -> bool:
@@ -66,8 +69,9 @@ class Outbox:
         pending, self._next = self.pending, None
         room = MAX_OFFERS
         while self.offers and (room == MAX_OFFERS or len(self.offers[0][0]) <= room):
-            offers, source, on_answers = self.offers.popleft()
+            offers, source, linker, on_answers = self.offers.popleft()
             pending.batch.offers.append((offers, source))
+            pending.batch.referrers.append(linker)
             pending.on_answers.append(on_answers)
             room -= len(offers)
         for _ in range(min(len(self.outcomes), MAX_OUTCOMES)):

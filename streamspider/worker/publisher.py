@@ -48,6 +48,8 @@ class Publisher:
             if not failure:
                 self.published += 1
                 self._client.count(lease, "messages")
+                if lease and not is_for_mirrors:
+                    lease.messages += 1
             elif lease:
                 self._processor.handler_for(lease).fail_locally(lease, failure, Reason.OUTPUT)
             else:

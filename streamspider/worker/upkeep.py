@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 
 from streamspider.frontier.admin.requeue import requeue
+from streamspider.frontier.budget import share_out
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.versioned_rules import VersionedRules
@@ -16,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 IDLE_BEFORE_RECLAIM = 24 * 3600.0
 _RETRY_PAUSE = 0.5
+_SHARING_PAUSE = 0.1
 _SWEEP_PAUSE = 5.0
 _BUSY_SWEEP_PAUSE = 0.05
 
@@ -51,6 +54,16 @@ async def sweep(frontier: Frontier, capacity: Capacity, client: BatchingClient) 
                 ):
                     pause = 0
                     await asyncio.sleep(_BUSY_SWEEP_PAUSE)
+
+
+async def share_budget(frontier: Frontier, run: Callable[[], int]) -> None:
+    """Keep `max_pages` where the work is. A lone partition has it all, until the rules change."""
+    while True:
+        is_shared = frontier.rules.max_pages > 0 and len(frontier.partitions) > 1
+        await asyncio.sleep(_SHARING_PAUSE if is_shared else _RETRY_PAUSE)
+        if frontier.rules.max_pages > 0:
+            with suppress(Outage):
+                await share_out(frontier, run())
 
 
 async def apply_to_queued(frontier: Frontier, replaced: VersionedRules) -> None:

@@ -15,6 +15,7 @@ from itertools import count
 from typing import Any, Protocol, Self
 
 from streamspider.errors import ServerError
+from streamspider.frontier import budget
 from streamspider.frontier.catalog import Catalog, Pulse
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.connection import Outage
@@ -38,6 +39,7 @@ from streamspider.strategies import load_strategy
 from streamspider.transports.browser.finding import find_chromium
 from streamspider.transports.memory import MemoryBudget, Reservation
 from streamspider.worker import upkeep
+from streamspider.worker.age import command_age
 from streamspider.worker.capacity import Capacity
 from streamspider.worker.client import BatchingClient
 from streamspider.worker.dispatcher import Dispatcher
@@ -161,11 +163,12 @@ class Worker:
         )
 
         self.is_stopping = False
-        self.is_incomplete = False  # finished, but for URLs that are parked, paused or unrendered
+        self.is_incomplete = False  # finished, but for URLs that wait for the next run
         self._resources = AsyncExitStack()
         self._started_at, self._started = time.time(), time.monotonic()
         self._rules = frontier.rules  # as last followed
         self._epoch = self._first_epoch = 0  # of the crawls whose seeds this worker has queued
+        self._run = 0
         self._drained_at = -1  # the dispatcher's activity when the crawl was last seen to be over
 
     @property
@@ -215,8 +218,8 @@ class Worker:
             self.seeding.set_busy(applying, True)
             applying.add_done_callback(partial(self.seeding.set_busy, is_busy=False))
         await self._prepare_for(frontier.rules)
-        pulse = await frontier.catalog.beat(self._status())
-        self.client.run_started = min(w.get("run_started", w["started"]) for w in pulse.workers)
+        pulse = await frontier.catalog.beat(self._status(), age=command_age())
+        self.client.run_started = time.time() - pulse.run_age
         await mark_partitions(frontier)
         self.seeding.start()
         self._epoch = self._first_epoch = pulse.epoch
@@ -232,6 +235,7 @@ class Worker:
             self._await_end(),
             upkeep.listen_for_work(frontier, lanes, self.capacity, self.client),
             upkeep.sweep(frontier, self.capacity, self.client),
+            upkeep.share_budget(frontier, lambda: self._run),
             self._report.log_progress(),
         ):
             self.spawn(job)
@@ -253,7 +257,6 @@ class Worker:
         return {
             "id": self._name,
             "started": self._started_at,
-            "run_started": self.client.run_started,
             "pages": self._report.progress,
             "rate": self._report.rate(),
             "downloads": self.capacity.downloads,
@@ -271,6 +274,9 @@ class Worker:
             await self.frontier.reload()
             self.dispatcher.claim_soon()
         self._follow_rules()
+        if pulse.run != self._run:
+            await budget.begin_run(self.frontier, pulse.run)
+            self._run = pulse.run
         await self._outputs.switch(self._options.outputs_for(self._rules))
         if not self.is_stopping:
             await self._follow_reset(pulse)
@@ -327,9 +333,10 @@ class Worker:
             self._became_idle.clear()
             self._follow_rules()  # a claim may have brought new ones since the last beat
             activity, drained = dispatcher.activity, False
-            if frontier.rules.mode == "once" and dispatcher.is_idle and not self.seeding.is_busy:
+            if dispatcher.is_idle and not self.seeding.is_busy:
                 with suppress(Outage):
-                    drained = await self._is_drained()
+                    may_end = frontier.rules.mode == "once" or await frontier.is_spent()
+                    drained = may_end and await self._is_drained()
             self._drained_at = activity if drained else -1
             if self.is_finished:
                 self._host.wake()

@@ -60,6 +60,9 @@ class RecordingClient(FrontierClient):
     def first_url(self, digest, url):
         return _done(self.owners.setdefault(digest, url))
 
+    def found_on(self, lease):
+        return _done("")
+
     def disown(self, lease, digest=b""):
         if self.owners.get(digest or lease.record.digest) == lease.url:
             del self.owners[digest or lease.record.digest]

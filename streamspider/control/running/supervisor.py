@@ -8,9 +8,10 @@ import sys
 from asyncio.subprocess import PIPE, STDOUT, Process
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from time import monotonic
+from time import monotonic, time
 from typing import Protocol
 
+from streamspider.worker.age import STARTED
 from streamspider.control.control import Control
 from streamspider.control.results import Status
 from streamspider.control.running.job import Job
@@ -51,6 +52,7 @@ class Supervisor:
         self._job, self._redis, self._log = job, redis, log
         self._catalog = Catalog(redis.connection, job.plan.name)
         self._control: Control | None = None
+        self._started = time()
         self._processes: set[Process] = set()
         self.any_joined, self._stopping = asyncio.Event(), asyncio.Event()
 
@@ -115,7 +117,7 @@ class Supervisor:
 
     async def _run_worker(self, number: int, joining: bool) -> tuple[int, bool]:
         """Returns its exit code, and whether it got as far as joining the crawl."""
-        process = await _spawn()
+        process = await _spawn(self._started)
         assert process.stdin and process.stdout
         self._processes.add(process)
         if self._stopping.is_set():
@@ -151,7 +153,7 @@ class Supervisor:
             return True
         with suppress(StreamSpiderError):
             frontier = await (await self._opened()).frontier()
-            return frontier.rules.mode == "once" and await frontier.is_finished()
+            return await frontier.has_ended()
         return False
 
     async def _rules_have_moved_on(self) -> bool:
@@ -163,7 +165,7 @@ class Supervisor:
         return False
 
 
-async def _spawn() -> Process:
+async def _spawn(started: float) -> Process:
     environment = os.environ | {
         # With this set, Scrapy looks for no scrapy.cfg.
         "SCRAPY_SETTINGS_MODULE": "streamspider.settings",
@@ -171,6 +173,7 @@ async def _spawn() -> Process:
         "PYTHONPATH": os.pathsep.join(sys.path),
         "PYTHONIOENCODING": "utf-8",
         "PYTHONUNBUFFERED": "1",
+        STARTED: repr(started),
     }
     return await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "streamspider.scrapy_glue.child"),

@@ -27,6 +27,8 @@ async def rows_of(partition: Partition, shards: bytes) -> AsyncIterator[tuple[st
     """In the order in which they must be restored. A row starts with the shards it belongs to."""
     state = await state_of(partition)
     yield "sequence", [(bytes(range(SHARDS)), state.get(b"sequence", 0))]
+    if b"republished" in state:
+        yield "republished", [(shards, state[b"republished"])]
     counts = await partition.command("HGETALL", "counts")
     yield "counts", [(shards[:1], name, int(amount)) for name, amount in counts.items()]
     for source in (_sites, _origins, _urls):
@@ -68,8 +70,9 @@ async def _origins(partition: Partition) -> AsyncIterator[tuple[str, Rows]]:
 
 
 async def _urls(partition: Partition) -> AsyncIterator[tuple[str, Rows]]:
-    async for batch in partition.queued():
-        yield "queued", [(_shard(queued.domain), *queued) for queued in batch]
+    for batches in (partition.queued(), partition.deferred()):
+        async for batch in batches:
+            yield "queued", [(_shard(queued.domain), *queued) for queued in batch]
     for kind in ("retry", "later", "denied"):
         async for members in partition.scan("ZSCAN", kind):
             yield kind, [(member[:1], member, due) for member, due in members]

@@ -2,7 +2,7 @@
 --
 -- Keys, of a partition: state, limits, counts, sites, origins, domains, found, revisits, heads,
 --   runnable, ready, held, parked, retry, later, denied, leases, holders, overflow, refetches,
---   failed, unrendered.
+--   failed, unrendered, deferred.
 -- Arguments:
 --   detail  whether to add the counts, and what the next URL is waiting for
 -- Result: the fields of `Census` in census.py.
@@ -11,8 +11,8 @@
 local state, UNTIL_RELEASE = Partition.state, Admission.UNTIL_RELEASE
 local function size(zset) return call('ZCARD', zset) end
 local census = {
-  changes = state.changes, queued = state.queued + size(Keys.denied), fetching = 0,
-  retrying = size(Keys.retry),
+  changes = state.changes, queued = state.queued + size(Keys.denied) + size(Keys.deferred),
+  deferred = size(Keys.deferred), spent = state.run.spent, fetching = 0, retrying = size(Keys.retry),
   scheduled = size(Keys.later), domains = size(Keys.domains), failed = size(Keys.failed),
   seen = state.seen and state.seen.fields or 0, awaiting_memory = size(Keys.refetches),
   unrendered = size(Keys.unrendered),

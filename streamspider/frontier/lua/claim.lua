@@ -3,7 +3,7 @@
 --
 -- Keys, of a partition: state, limits, counts, sites, origins, hosts, domains, found, revisits,
 --   heads, runnable, ready, held, parked, retry, later, denied, leases, permits, holders, overflow,
---   refetches, seen, records, addresses, tickets, lines, unrendered.
+--   refetches, seen, records, addresses, tickets, lines, unrendered, deferred.
 -- Arguments:
 --   worker
 --   lease        for how long all that the worker holds is renewed
@@ -26,8 +26,8 @@
 --   more         whether URLs were left for want of room
 --   wait         until something else is due
 --   version      of the partition's rules
---include Admission, Grants, Keys, Leases, Lines, Memory, Partition, Permits, Queues, Serving
---include Sites, Slot, Store, Tabs, Timed, call, now
+--include Admission, Budget, Const, Grants, Keys, Leases, Lines, Memory, Partition, Permits, Place
+--include Queues, Serving, Sites, Slot, Store, Tabs, Timed, call, now
 local BATCH, REFETCH_PAUSE, MEMORY_PAUSE = 128, 50, 1000
 local refetches, has_room = {}, Grants.has_room
 
@@ -58,6 +58,12 @@ local function refetch(domain)
   end
 end
 
+-- A page that has reserved the last of `max_pages` may be waiting for a robots.txt.
+local function next_site()
+  local site, place = Store.first(Keys.runnable)
+  return site and (Budget.is_open() or Place.priority(place) >= Const.ROBOTS_PRIORITY) and site
+end
+
 Grants.begin(args)
 Tabs.begin(args.browser)
 for _, token in ipairs(args.freed) do Permits.revoke(args.worker, token) end
@@ -85,10 +91,10 @@ if is_current then
   end
   Queues.settle()
   for _ = 1, args.most + BATCH do
-    if not (has_room() and Serving.line()) then break end
+    if not (has_room() and Budget.is_open() and Serving.line()) then break end
   end
   for _ = 1, args.most + 2 * BATCH do
-    local site = has_room() and Store.first(Keys.runnable)
+    local site = has_room() and next_site()
     if not site then break end
     Serving.site(site)
   end
@@ -103,6 +109,7 @@ soonest = math.min(soonest, next_tab or soonest)
 local next_line = first_time(Keys.lines)
 if next_line > now then soonest = math.min(soonest, next_line) end
 local more = next_line <= now or call('EXISTS', Keys.runnable, Keys.denied) > 0
+if not Budget.is_open() then more = next_site() and true or false end
 return Queues.commit({
   claims = Grants.claims, slots = Grants.slots, tickets = Grants.tickets, refetches = refetches,
   leases = leases, more = more, wait = math.max(math.ceil(soonest) - now, 0),

@@ -11,11 +11,13 @@
 --   robots, robots_version        its origin's robots.txt
 --   tdmrep                        the rules of its tdmrep.json
 --   owner                         the URL that has taken the fingerprint as its stem's
+--   target                        where it last redirected to
 --   ledger, address               its origin's
 --   error                         its origin's last
 --   obstacle, until               what its site is waiting for
 --no-writes
---include Admission, Buckets, Contents, Entry, Keys, Origins, Partition, Robots, Seen, Store, now
+--include Admission, Buckets, Contents, Entry, Keys, Origins, Partition, Robots, Seen, Store
+--include Trail, now
 local origin = Origins.get(args.origin, args.domain)
 local reason, entry_start, time = Seen.get(args.fingerprint)
 local robots, tdmrep = unpack(Robots.texts(args.origin))
@@ -25,6 +27,7 @@ local facts = {
   record = Buckets.get('records', args.fingerprint) or nil,
   failure = Store.get(Keys.failures, args.fingerprint) or nil, error = origin.error,
   ledger = origin.ledger, address = origin.address, owner = Contents.owner(args.fingerprint),
+  target = Trail.target(args.fingerprint),
   robots = robots or nil, tdmrep = tdmrep or nil, robots_version = origin.robots,
 }
 if Partition.state.version > 0 then

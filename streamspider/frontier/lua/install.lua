@@ -7,7 +7,7 @@
 --   switches    stands for the defaults that have links or pages skipped
 --   purpose     the crawl's, if it has one
 --   tdmrep      whether that calls for each origin's tdmrep.json
---   address_parallelism
+--   address_parallelism, max_pages
 --   limits      each a rule's number and its limits
 -- Result: whether they were newer.
 --include Keys, Partition, Store, call, now
@@ -23,13 +23,15 @@ if state.switches and state.switches ~= args.switches then
 end
 state.switches, state.horizon, state.longest, state.per_host = args.switches, 0, 0, false
 state.address_parallelism = args.address_parallelism > 0 and args.address_parallelism or nil
-state.paced, state.varied, state.renders = nil, nil, nil
+state.max_pages = args.max_pages > 0 and args.max_pages or nil
+state.paced, state.varied, state.renders, state.defers = nil, nil, nil, nil
 for _, pair in ipairs(args.limits) do
   local rule, limits = unpack(pair)
   Store.set(Keys.limits, rule, limits)
   state.per_host = state.per_host or limits.per_host
   state.paced = state.paced or limits.delay_factor > 0 or nil
   state.renders = state.renders or limits.render and true or nil
+  state.defers = state.defers or limits.account > 0 or nil
   state.longest = math.max(state.longest, limits.interval)
   if limits.limitation >= 0 then state.horizon = math.max(state.horizon, limits.interval) end
   for _, key in ipairs({'parallelism', 'limitation', 'interval', 'delay', 'delay_factor'}) do

@@ -12,6 +12,7 @@ if Memory.used() > Memory.FULL then return false end
 local state, restore = Partition.state, {queued = Queues.push, counts = Partition.count}
 
 function restore.sequence(sequence) state.sequence = math.max(state.sequence, sequence) end
+function restore.republished(time) state.republished = math.max(state.republished or 0, time) end
 function restore.skips(offset, skip) call('SETRANGE', Keys.skips, offset, skip) end
 function restore.retry(member, due) call('ZADD', Keys.retry, due, member) end
 function restore.later(member, due) call('ZADD', Keys.later, due, member) end
@@ -21,7 +22,7 @@ function restore.failures(key, packed) Failures.add(key, cmsgpack.unpack(packed)
 
 function restore.sites(name, packed)
   local site = cmsgpack.unpack(packed)
-  site.open, site.queued, site.revisits, site.trouble = 0, 0, nil, nil
+  site.open, site.queued, site.revisits, site.trouble, site.budgets = 0, 0, nil, nil, nil
   Sites.loaded[name] = site
 end
 

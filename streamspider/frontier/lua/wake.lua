@@ -1,9 +1,10 @@
--- Has one batch of sleeping sites examined again, or of waiting origins.
+-- Has one batch of sleeping sites examined again, or of waiting origins or deferred entries.
 --
 -- Keys, of a partition: state, limits, sites, origins, hosts, domains, found, revisits, heads,
---   runnable, ready, held, parked, unrendered.
+--   runnable, ready, held, parked, unrendered, deferred.
 -- Arguments:
---   set      a key without its prefix: "ready", "parked", "unrendered", or "hosts:" and a domain
+--   set      a key without its prefix: "ready", "parked", "unrendered", "deferred", or "hosts:"
+--            and a domain
 --   cursor   from the call before; "0" at the start
 --   channel  wakes the workers, if the batch is not empty
 -- Result: the next cursor; "0" at the end.
@@ -22,6 +23,10 @@ for i = 1, #found, scan == 'ZSCAN' and 2 or 1 do
     Queues.reconsider(name)
   elseif key == Keys.unrendered then
     Queues.serve_whole(name)
+  elseif key == Keys.deferred then
+    local origin, domain, rest = struct.unpack('ss', name)
+    call('ZREM', key, name)
+    Queues.push(origin, domain, name:sub(rest), tonumber(found[i + 1]))
   else
     Queues.wake(name)
   end

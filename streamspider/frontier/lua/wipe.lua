@@ -60,8 +60,10 @@ end
 call('UNLINK', Keys.runnable, Keys.ready, Keys.held, Keys.parked, Keys.retry, Keys.later)
 call('UNLINK', Keys.denied, Keys.unrendered, Keys.holders, Keys.overflow, Keys.refetches)
 call('UNLINK', Keys.robots, Keys.skips, Keys.marks, Keys.failed, Keys.failures, Keys.counts)
-call('UNLINK', Keys.addresses, Keys.tickets, Keys.lines, Keys.homes)
+call('UNLINK', Keys.addresses, Keys.tickets, Keys.lines, Keys.homes, Keys.deferred)
 state.queued, state.sweep, state.stems, state.mark = 0, nil, nil, nil
+state.reserved, state.republished = nil, nil
+if state.run then state.run.spent = 0 end
 Partition.note_change()
 Partition.save()
 if args.everything then call('UNLINK', Keys.sites, Keys.domains, Keys.limits, Keys.state) end

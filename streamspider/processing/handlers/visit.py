@@ -31,7 +31,7 @@ from streamspider.web.http import (
     retry_after,
 )
 from streamspider.web.stand_ins import StandIn, stand_in_target
-from streamspider.web.urls import escape_non_ascii, resolve, route_in
+from streamspider.web.urls import MAX_URL_LENGTH, escape_non_ascii, resolve, route_in
 
 if TYPE_CHECKING:
     from streamspider.processing.logins.logins import Logins
@@ -199,6 +199,7 @@ class VisitHandler(Handler):
             await self._fail(lease, Reason.BAD_RESPONSE, "redirects to no valid http(s) URL")
             return None
         url = lease.rules.page_url(url)
+        lease.target = url[:MAX_URL_LENGTH]
         if refusal := self._follow_redirect(lease, fetched, url):
             why = f"it redirects to {url}, which is {refusal.meaning}."
             if refusal is Reason.WHITELIST:

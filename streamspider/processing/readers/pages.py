@@ -165,10 +165,14 @@ class PageReader:
         ):
             message["canonical"] = url
         # A digest that only noise has moved is not the page's, and must not be stored.
-        if message["digest"] == document.digest.hex() and (
-            original := await self._original(lease, document)
-        ):
+        is_own = message["digest"] == document.digest.hex()
+        found_on = self._client.found_on(lease)  # it travels with the next question
+        if is_own and (original := await self._original(lease, document)):
             message["duplicate_of"] = original
+        if url := await found_on:
+            message["found_on"] = url
+        if "duplicate_of" in message or not document.text:
+            self._client.keep_url(lease)
 
 
 def _is_shell(document: Document) -> bool:
@@ -204,6 +208,8 @@ def _withheld(
 ) -> Loss | None:
     policy = lease.rule.policy
     if not policy.publish or (is_html and "html" not in policy.types):
+        return withdrawn(Reason.UNPUBLISHED, "denied", Check.NOTHING)
+    if lease.rules.is_outside(lease.url):
         return withdrawn(Reason.UNPUBLISHED, "denied", Check.NOTHING)
     if document.noindex:
         return withdrawn(Reason.NOINDEX, "noindex", Check.PAGE)

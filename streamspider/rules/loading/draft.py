@@ -56,6 +56,7 @@ _SYNONYMS = {
         "limitation": "limit rate rate_limit",
         "delay": "download_delay crawl_delay",
         "max_depth": "depth depth_limit",
+        "max_pages": "max_requests max_items page_limit closespider_pagecount",
         "proxies": "proxy",
         "render": "javascript js browser playwright",
     }.items()

@@ -1,5 +1,5 @@
 -- Whether a request may start now. This and the count of its address are the whole of politeness.
---include Hosts, Origins, Partition, Reason, Sites, Window, now
+--include Budget, Hosts, Origins, Partition, Reason, Sites, Window, now
 
 -- These stand for times that nobody knows yet.
 local Admission = {UNTIL_RELEASE = 2 ^ 50, UNTIL_RESUMED = 2 ^ 51}
@@ -57,11 +57,13 @@ function Admission.obstacle(name, rule)
   return time, reason
 end
 
--- The same for its queued URLs, which also wait for a browser, and in the line at their address.
--- Its robots.txt may be the one that stands there.
+-- The same for its queued URLs, which also wait for a budget, for a browser, and in the line at
+-- their address. Its robots.txt may be the one that stands there.
 function Admission.obstacle_in_queue(name, rule)
   local time, reason = Admission.obstacle(name, rule)
-  if Origins.get(name).ticket and (time <= now or reason == Reason.ROBOTS_PENDING) then
+  if time < Admission.UNTIL_RESUMED and Budget.of_domain(Origins.get(name).domain, rule) <= 0 then
+    return Admission.UNTIL_RESUMED, Reason.MAX_DOMAIN_PAGES
+  elseif Origins.get(name).ticket and (time <= now or reason == Reason.ROBOTS_PENDING) then
     return Admission.UNTIL_RELEASE, Reason.ADDRESS
   elseif Origins.get(name).unrendered and time <= now then
     return Admission.UNTIL_RELEASE, Reason.BROWSER

@@ -1,6 +1,6 @@
 -- What one claim hands to its worker.
---include Buckets, Entry, Keys, Kind, Leases, Lines, Origins, Permits, Place, Queues, Reason, Robots
---include Seen, Store, Timed, call, now
+--include Buckets, Budget, Entry, Keys, Kind, Leases, Lines, Origins, Partition, Permits, Place
+--include Queues, Reason, Robots, Seen, Store, Timed, call, now
 local Grants = {claims = {}, slots = {}, tickets = {}}
 local claims, slots, tickets, asked = Grants.claims, Grants.slots, Grants.tickets
 
@@ -22,12 +22,15 @@ local function lease(name, entry, place, lineage, address)
     fingerprint and Buckets.get('records', fingerprint) or '', now, origin.served or 0,
     origin.likeness or 0, origin.witness ~= nil, origin.several or false, origin.ledger or '',
     address or '', Grants.is_awaited(origin, entry), origin.samples or '',
+    Partition.state.republished or 0,
   }
 end
 
 -- Pages that are only to be withdrawn get no permit.
 function Grants.lease_denied()
-  for member in Store.pairs(call('ZPOPMIN', Keys.denied, math.ceil((asked.most - #claims) / 2))) do
+  local most = math.ceil((asked.most - #claims) / 2)
+  if Partition.state.max_pages then most = math.min(most, math.max(Budget.balance(), 0)) end
+  for member in Store.pairs(call('ZPOPMIN', Keys.denied, most)) do
     local url = Timed.unpack(member)
     Origins.get(url.origin, url.domain)
     lease(url.origin, url.entry, url.place, 0)

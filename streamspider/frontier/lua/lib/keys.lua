@@ -35,6 +35,7 @@ local Keys = {
   retry = prefix .. 'retry',        -- zset: timed members by when they are due
   later = prefix .. 'later',        -- zset: the same, for those that do not keep a crawl open
   denied = prefix .. 'denied',      -- zset: timed members of pages to withdraw, with no request
+  deferred = prefix .. 'deferred',  -- zset: entries that wait for the next run, by place
   aside = prefix .. 'aside:',       -- ORIGIN, zset: URLs set aside, by account and then by turn
   leases = prefix .. 'leases:',     -- WORKER, hash: token to lease
   permits = prefix .. 'permits:',   -- WORKER, hash: token to permit
@@ -47,6 +48,7 @@ local Keys = {
   seen = prefix .. 'seen:',         -- BUCKET, hash: fingerprint to seen URL
   records = prefix .. 'records:',   -- BUCKET, hash: fingerprint to page record
   contents = prefix .. 'contents:', -- BUCKET, hash: a digest, or a stem, to the first URL with it
+  -- There too, a fingerprint and 'u' gives that page's URL, and with 't' where it redirects to.
   failures = prefix .. 'failures',  -- hash: fingerprint to failure
   failed = prefix .. 'failed',      -- zset: fingerprints by the time of their failure
   skips = prefix .. 'skips',        -- string: 65,536 skips
@@ -78,7 +80,11 @@ local Keys = {
 --   paced?          whether any rule has a `delay_factor`
 --   varied?         whether some rules have other limits than others
 --   renders?        whether any rule has `render`
---   address_parallelism?
+--   defers?         whether some rules have another `max_domain_pages` than others
+--   address_parallelism?, max_pages?
+--   run?            its `number`; how many pages it has been `granted`, has `returned` and `spent`
+--   reserved?       how many leases have reserved a page of a budget
+--   republished?    consumers have lost what was fetched up to this time
 --   longest         the longest `interval` of any rule
 --   horizon         the longest of any rule with a `limitation`: how far back windows go
 --   sequence        the last number that was given out, for places and stamps
@@ -98,7 +104,8 @@ local Keys = {
 -- limits, of a rule. They are the crawl file's keys, with durations in milliseconds.
 --   parallelism, limitation, interval, delay, backoff, give_up, expire, max_queued, per_host
 --   delay_factor, max_delay, proxied   which format 1 lacks
---   render?
+--   render?, max_domain_pages?
+--   account?        the rule whose count of a domain's pages it goes by
 --
 -- site, which limits count on: a registered domain, or "@" and a host
 --   open            how many requests are open
@@ -118,6 +125,7 @@ local Keys = {
 --   latency?        a moving average
 --   failing?, troubled?   how many of its origins are backing off, and the last one to do so
 --   waiter?         the last of its origins to step aside
+--   budgets?        by '#' and an account: the pages `reserved`, and those `spent` in a `run`
 --   trouble?        its score in `domains`
 --
 -- origin
@@ -162,10 +170,11 @@ local Keys = {
 --
 -- MessagePack arrays
 --
---   lease           origin, domain, entry, place, whether the worker is trying it alone
+--   lease           origin, domain, entry, place, whether the worker is trying it alone, and what
+--                   it has reserved of the budgets
 --   permit          origin, rule, domain, its host's site or false, and the address that it counts
 --                   on, if any. A slot has four times false, and the address.
---   failure         origin, domain, entry, priority, reason, error, time
+--   failure         origin, domain, entry, priority, reason, error, time, referrer
 --
 -- Bytes, with their sizes. Numbers are big-endian.
 --
@@ -174,7 +183,8 @@ local Keys = {
 --   timed member    fingerprint 9, place 8 (a double), origin, NUL, domain, NUL, entry
 --   seen URL        reason 1, its entry's depth 2 and rule 2, time 6. The time is when it was
 --                   queued or finished; for RETRY and SCHEDULED, when it is due. For DOUBTFUL, its
---                   lineage stands there instead.
+--                   lineage stands there instead. Then its referrer's fingerprint 9, if it has one.
+--   deferred entry  origin, NUL, domain, NUL, entry
 --   page record     time of the last fetch 6, reason 1, and the rest of `Record` in records.py
 --   window          for each group of requests, newest first: when they ended 6, how many 3
 --   lineage         a `Doubt` 2, the account of the link's page 4. Format 1 has 0 and a hash.
@@ -189,4 +199,6 @@ local Keys = {
 --   format, partitions, rules, numbers (of the rules), version, epoch (changes with a reset),
 --   robots_token?, resetting?, importer? and importing? (until when that import holds the name),
 --   mark? (a time) and marked? (whether all partitions have had it in this epoch),
---   file? (a hash of the path of its crawl file; empty if it has none)
+--   file? (a hash of the path of its crawl file; empty if it has none),
+--   run?, began? and beaten? (its number, its start, and the last beat of any worker),
+--   grants? (of `max_pages`; see budget.py)

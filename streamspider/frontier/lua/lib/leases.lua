@@ -1,10 +1,12 @@
 -- A lease is a claimed URL. All of a worker's leases and permits expire together.
---include Entry, Flag, Keys, Origins, Partition, Permits, Queues, Store, call, now
+--include Budget, Entry, Flag, Keys, Origins, Partition, Permits, Queues, Store, call, now
 local Leases = {}
-local ALONE = 5
+local DOMAIN, ALONE, RESERVATION = 2, 5, 6
 
 function Leases.grant(worker, token, name, entry, place)
-  Store.set(Keys.leases .. worker, token, {name, Origins.get(name).domain, entry, place, false})
+  local domain = Origins.get(name).domain
+  local lease = {name, domain, entry, place, false, Budget.reserve(domain, entry)}
+  Store.set(Keys.leases .. worker, token, lease)
   Partition.note_change()
 end
 
@@ -29,6 +31,12 @@ end
 -- Returns whether the outcome counts. A worker that was given up for dead may still finish a URL
 -- that nobody has claimed since.
 function Leases.finish(worker, outcome)
+  local lease = Partition.state.reserved and Store.get(Keys.leases .. worker, outcome.token)
+  if lease then
+    Budget.release(lease[DOMAIN], lease[RESERVATION])
+    local site = Origins.get(outcome.origin, outcome.domain).site
+    if site then Queues.wake(site) end
+  end
   return call('HDEL', Keys.leases .. worker, outcome.token) == 1
     or Queues.remove(outcome.origin, outcome.domain, Entry.after_crash(outcome.entry, false))
     or Queues.remove(outcome.origin, outcome.domain, Entry.after_crash(outcome.entry, true))
@@ -40,7 +48,8 @@ function Leases.revoke(worker, token, crashed)
   local lease = Store.get(Keys.leases .. worker, token)
   if not lease then return end
   call('HDEL', Keys.leases .. worker, token)
-  local name, domain, entry, place, alone = unpack(lease)
+  local name, domain, entry, place, alone, reservation = unpack(lease)
+  Budget.release(domain, reservation)
   entry = crashed and Entry.after_crash(entry, alone) or Entry.with(entry, Flag.DIRTY)
   Queues.push(name, domain, entry, place)
 end

@@ -6,7 +6,7 @@ local Offers = {}
 local FINGERPRINT, ORIGIN, DOMAIN, ENTRY, PRIORITY, EXPIRE, MODE, SCORE, LINEAGE, AT, MODIFIED =
   1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
 local FORMER, SEEN, FOREVER = 12, 0, 2 ^ 50
-local state = Partition.state
+local state, referrer = Partition.state, nil
 
 local function has_mode(offer, mode) return bit.band(offer[MODE], mode) ~= 0 end
 local function expire_of(offer) return offer[EXPIRE] < 0 and FOREVER or offer[EXPIRE] end
@@ -15,7 +15,7 @@ local function max_queued(offer) return Partition.limits(Entry.rule(offer[ENTRY]
 -- What a switch had skipped comes back only if the pages that led to it are read again.
 local function expiry(offer, fetched)
   local is_outdated = offer[EXPIRE] >= 0 and fetched <= (state.switched or 0)
-  return is_outdated and now or fetched + expire_of(offer)
+  return (is_outdated or fetched <= (state.republished or 0)) and now or fetched + expire_of(offer)
 end
 
 local function doubt_of(lineage)
@@ -165,13 +165,14 @@ local function accept(offer, entry, due)
   if due > now then
     Timed.schedule(Reason.SCHEDULED, due, {
       fingerprint = fingerprint, origin = origin, domain = domain, entry = entry, place = place,
+      referrer = referrer,
     })
     return Reason.SCHEDULED, due - now
   end
   if Entry.is_tracked(entry) then
     local is_looked_up = offer[LINEAGE] > 0 or Seen.last_fetch(fingerprint)
     if is_looked_up then entry = Entry.keyed(entry, fingerprint) end
-    Seen.set_queued(fingerprint, entry, offer[LINEAGE])
+    Seen.set_queued(fingerprint, entry, offer[LINEAGE], referrer)
   end
   Queues.push(origin, domain, entry, place)
   return Reason.QUEUED, settled_for(offer)
@@ -230,9 +231,11 @@ local function offer_finished(offer, source, reason, time)
   return take(offer, source, entry, due, reason, time)
 end
 
--- Returns the two fields of an `Answer`. `source` is the page that has the link, or ''.
-function Offers.answer(offer, source)
+-- Returns the two fields of an `Answer`. `source` is the page to refetch if there is no room, or
+-- ''. `from` is the fingerprint of the URL that has led here, if one has.
+function Offers.answer(offer, source, from)
   local reason, entry_start, time
+  referrer = from ~= offer[FINGERPRINT] and from or nil
   if Entry.is_tracked(offer[ENTRY]) then reason, entry_start, time = look_up(offer) end
   local entry = offer[ENTRY]
   if not reason or has_mode(offer, Mode.AGAIN) then

@@ -1,13 +1,13 @@
 -- Ending one lease.
---include Browser, Check, Entry, Failures, Flag, Keys, Kind, Leases, Ledger, Memory, Origins
---include Partition, Place, Queues, Reason, Seen, Store, Timed, Verdict, Witness, call, now
+--include Browser, Budget, Check, Entry, Failures, Flag, Keys, Kind, Leases, Ledger, Memory, Origins
+--include Partition, Place, Queues, Reason, Seen, Store, Timed, Trail, Verdict, Witness, call, now
 local Outcomes = {}
 local MOST_FAILURES, MOST_FAILURES_WHEN_FULL = 100000, 100
 
 local function note_failure(outcome)
   Failures.add(outcome.fingerprint, {
     outcome.origin, outcome.domain, outcome.entry, outcome.priority, outcome.reason, outcome.error,
-    now,
+    now, Seen.referrer(outcome.fingerprint),
   })
   local most = Memory.used() > Memory.FULL and MOST_FAILURES_WHEN_FULL or MOST_FAILURES
   if call('ZCARD', Keys.failed) > most then Failures.forget((Store.first(Keys.failed))) end
@@ -29,9 +29,15 @@ local function note_done(outcome)
     Failures.forget(fingerprint)
   end
   if not Entry.is_tracked(entry) then return end
+  if outcome.target ~= '' then Trail.keep_target(fingerprint, outcome.target) end
   if outcome.record ~= '' then Seen.note_fetch(fingerprint, outcome.record) end
   if outcome.next_entry ~= '' then return schedule_next(outcome, Reason.SCHEDULED, 0) end
   Seen.set(fingerprint, reason, entry, now)
+end
+
+-- Its worker took consumers to have the page, or has sent it to the index that was lost.
+local function was_claimed_before_republishing(outcome)
+  return outcome.claimed <= (Partition.state.republished or -1) and Entry.is_tracked(outcome.entry)
 end
 
 function Outcomes.apply(worker, outcome)
@@ -52,9 +58,12 @@ function Outcomes.apply(worker, outcome)
     return Ledger.skip(outcome)
   end
   Witness.hear(outcome)
+  if outcome.messages > 0 then Budget.spend(outcome) end
   if outcome.verdict == Verdict.RETRY then
     local confirms = outcome.check ~= Check.NOTHING
     schedule_next(outcome, Reason.RETRY, confirms and 0 or Place.score(outcome.place), confirms)
+  elseif was_claimed_before_republishing(outcome) then
+    Queues.push(name, domain, outcome.entry, outcome.place)
   elseif Entry.kind(outcome.entry) ~= Kind.ROBOTS and not Entry.has(outcome.entry, Flag.RELINK) then
     note_done(outcome)
     Ledger.enter(outcome)

@@ -15,7 +15,8 @@ function Roster.pulse(lifetime)
       expired[#expired + 1] = worker
     end
   end
-  local crawl = call('HMGET', Keys.crawl, 'version', 'epoch', 'resetting')
+  local crawl = call('HMGET', Keys.crawl, 'version', 'epoch', 'resetting', 'run', 'began')
   local version, epoch = tonumber(crawl[1]) or 0, tonumber(crawl[2]) or 0
-  return {version, epoch, crawl[3] ~= false, call('HLEN', Keys.examples), reports}, expired
+  local run, age = tonumber(crawl[4]) or 0, math.max(clock - (tonumber(crawl[5]) or clock), 0)
+  return {version, epoch, crawl[3] ~= false, call('HLEN', Keys.examples), reports, run, age}, expired
 end

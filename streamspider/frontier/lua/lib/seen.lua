@@ -1,7 +1,7 @@
 -- What is remembered of a URL, by its fingerprint.
 --include Buckets, Keys, Memory, Reason, call, now
 local Seen = {}
-local LAYOUT, SKIP_SIZE = '>Bc4I6', 7
+local LAYOUT, SIZE, SKIP_SIZE = '>Bc4I6', 11, 7
 
 -- Returns the reason, the start of the entry (its depth and rule), and the time.
 function Seen.unpack(value) return struct.unpack(LAYOUT, value) end
@@ -11,13 +11,18 @@ function Seen.get(fingerprint)
   if value then return struct.unpack(LAYOUT, value) end
 end
 
-function Seen.set(fingerprint, reason, entry, time)
-  Buckets.set('seen', fingerprint, struct.pack(LAYOUT, reason, entry, time))
+-- Returns the fingerprint of the URL that led to this one, or ''.
+function Seen.referrer(fingerprint) return (Buckets.get('seen', fingerprint) or ''):sub(SIZE + 1) end
+
+-- Without a `referrer`, it keeps the one that it has.
+function Seen.set(fingerprint, reason, entry, time, referrer)
+  local value = struct.pack(LAYOUT, reason, entry, time) .. (referrer or Seen.referrer(fingerprint))
+  Buckets.set('seen', fingerprint, value)
 end
 
-function Seen.set_queued(fingerprint, entry, lineage)
-  if lineage > 0 then return Seen.set(fingerprint, Reason.DOUBTFUL, entry, lineage) end
-  Seen.set(fingerprint, Reason.QUEUED, entry, now)
+function Seen.set_queued(fingerprint, entry, lineage, referrer)
+  if lineage > 0 then return Seen.set(fingerprint, Reason.DOUBTFUL, entry, lineage, referrer) end
+  Seen.set(fingerprint, Reason.QUEUED, entry, now, referrer)
 end
 
 -- Returns the time and the reason in the URL's page record, if it has one.

@@ -1,5 +1,5 @@
 -- Entries with an earliest-fetch time. A `url` is a table of fingerprint, origin, domain, entry
--- and place.
+-- and place, and perhaps a new referrer.
 --include Entry, Flag, Keys, Partition, Place, Queues, Reason, Seen, call, now
 local Timed = {SETS = {[Reason.RETRY] = Keys.retry, [Reason.SCHEDULED] = Keys.later}}
 local HEADER = '>c9dss'
@@ -21,7 +21,9 @@ end
 
 function Timed.schedule(reason, due, url)
   call('ZADD', Timed.SETS[reason], score_of(url.fingerprint, due), Timed.pack(url))
-  if Entry.is_tracked(url.entry) then Seen.set(url.fingerprint, reason, url.entry, due) end
+  if Entry.is_tracked(url.entry) then
+    Seen.set(url.fingerprint, reason, url.entry, due, url.referrer)
+  end
   Partition.note_change()
 end
 
