@@ -25,6 +25,9 @@ class _Pattern:
         spelt = "*".join(map(_normalised, text.removesuffix("$").split("*")))
         self.head, *self.rest = re.split(r"\*+", _with_query_escaped(spelt))
 
+    def __str__(self) -> str:
+        return "*".join([self.head, *self.rest]) + "$" * self.is_anchored
+
     def matches(self, target: str) -> bool:
         if not target.startswith(self.head):
             return False
@@ -61,13 +64,20 @@ class PathRules:
             return False
         if len(self._wildcard_rules) * len(url) > MAX_MATCHING_WORK:
             return True
+        rule = self.first_match(url)
+        return rule is not None and rule[1]
+
+    def first_match(self, url: str) -> tuple[_Pattern, bool] | None:
+        """The rule that decides. Those after the last one that keeps URLs out are not kept."""
+        if len(self._wildcard_rules) * len(url) > MAX_MATCHING_WORK:
+            return None
         target = _normalised("/" + "".join(url.partition("#")[0].split("/", 3)[3:]))
         with_query = _with_query_escaped(target)
         rules = self._rules if with_query.startswith(self._prefixes) else self._wildcard_rules
         for pattern, excludes in rules:
             if pattern.matches(with_query if pattern.has_query else target):
-                return excludes
-        return False
+                return pattern, excludes
+        return None
 
 
 def _plain(text: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from streamspider.web.charsets import decode
 from streamspider.web.path_rules import PathRules
+from streamspider.web.readable import readable
 from streamspider.web.urls import escape_non_ascii
 
 MAX_ROBOTS_SIZE = 512 * 1024
@@ -74,6 +75,13 @@ class Robots:
     def allows(self, url: str) -> bool:
         """Whether a resolved URL may be fetched. One too costly to judge may not."""
         return not self._disallowed.exclude(url) or url.split("/", 3)[3:] == ["robots.txt"]
+
+    def rule_for(self, url: str) -> str | None:
+        """The line that decides a resolved URL, if any does, as people read it."""
+        if not (rule := self._disallowed.first_match(url)):
+            return None
+        path = readable(f"http://h/{rule[0]}").removeprefix("http://h/")
+        return f"{'Disallow' if rule[1] else 'Allow'}: {path}"
 
     def signals_no(self, url: str, purpose: str) -> bool:
         """Whether the Content-Signal with the longest path, of those for this purpose, says no."""
