@@ -3,7 +3,7 @@
 import click
 
 from streamspider import __version__
-from streamspider.cli import changing, keygen, replay, running, search, watching
+from streamspider.cli import changing, inspect, keygen, replay, running, search, watching
 from streamspider.cli.base import Group, Invocation, shared_options
 
 
@@ -24,6 +24,7 @@ def main(call: Invocation) -> None:
 
 for _command in (
     *running.COMMANDS,
+    inspect.inspect,
     replay.replay,
     search.search,
     *watching.COMMANDS,
