@@ -114,6 +114,8 @@ async def _visited(visitor: Visitor, visits: list[Visit]) -> Inspection:
         result.explanation = f"redirects to a URL that is not fetched: {why}"
         result.notes += advice_for(rules, visit.redirect.url, refusal)
     result.notes += advice_for(rules, url, reason, result.content_type or "")
+    if reason is Reason.UNPUBLISHED and rules.is_outside(url):
+        result.explanation = f"fetched for its links; it is {Reason.OUTSIDE.meaning}"
     if visit.lease.would_retry:
         result.notes.append("A crawl would try it again before it gave up (see `retries`).")
     await _add_page(result, visit, visitor.reading)
@@ -166,7 +168,7 @@ def _remarks(text: str, visit: Visit, has_browser: bool) -> Iterator[str]:
     """Where a crawl that came upon this URL might do otherwise."""
     lease, typed = visit.lease, text.partition("#")[0].partition("?")[2]
     as_link = screen(lease.rules, lease.url, 1) if lease.entry.kind == Kind.PAGE else None
-    if as_link in (Reason.ACTION, Reason.TRAP):
+    if as_link in (Reason.ACTION, Reason.TRAP, Reason.OUTSIDE):
         yield f"Only as a seed is it fetched. A link to it is skipped: {as_link.meaning}."
     if lease.rule.policy.render and not has_browser and visit.page:
         yield "No browser was found, so this is the page as it was sent."

@@ -97,6 +97,12 @@ class LocalFrontier(FrontierClient):
     def first_url(self, digest: bytes, url: str) -> asyncio.Future[str]:
         return _done(url)
 
+    def keep_url(self, lease: Lease) -> None:
+        """Nothing is published again."""
+
+    def found_on(self, lease: Lease) -> asyncio.Future[str]:
+        return _done("")
+
     def disown(self, lease: Lease, digest: bytes = b"") -> None:
         """No content has an owner here."""
 
