@@ -88,6 +88,7 @@ class Crawl:
     set_limits = _blocking(Control.set_limits)
     failed = _blocking(Control.failed)
     retry_failed = _blocking(Control.retry_failed)
+    republish = _blocking(Control.republish)
     wait = _blocking(Control.wait)
     reset = _blocking(Control.reset)
 

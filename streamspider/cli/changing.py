@@ -114,6 +114,29 @@ def set_limits(call: Invocation, domain: str, clear: bool, **limits: Any) -> Non
 
 
 @click.command()
+@shared_options
+def republish(call: Invocation) -> None:
+    """Have every known page fetched and sent again.
+
+    This refills an index that was lost. Each page comes as `new`, within its site's limits.
+    """
+    import shlex
+
+    from streamspider.frontier.admin.progress import counted
+
+    async def run(control: Control) -> tuple[str, int, bool]:
+        return control.name, await control.republish(), bool((await control.status()).workers)
+
+    name, pages, is_running = call.control(run)
+    lines = [f"{counted(pages, 'page')} of {name} will be fetched and sent again."]
+    if not is_running:
+        lines.append(
+            f"No worker is running. Start one: streamspider crawl --name {shlex.quote(name)}"
+        )
+    call.show({"name": name, "pages": pages}, lines)
+
+
+@click.command()
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @click.option("--delete", is_flag=True, help="Remove the crawl altogether. No worker may run.")
 @shared_options
@@ -215,4 +238,4 @@ def _warn(warnings: Iterable[str]) -> None:
         tell(f"Warning: {warning}")
 
 
-COMMANDS = (apply, add, site, reset, export, import_)
+COMMANDS = (apply, add, site, republish, reset, export, import_)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from streamspider.cli.base import safe
+from streamspider.cli.forecast import Forecast
 from streamspider.control import Status
-from streamspider.frontier.admin.progress import counted, describe_queue
+from streamspider.frontier.admin.progress import counted, describe_queue, roughly
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -20,6 +21,7 @@ _LOG_LINE = re.compile(r"[\d-]+ [\d:]+ (?P<message>(?P<level>[A-Z]+): .*)")
 _PROGRESS = re.compile(r"INFO: [\d,]+ pages? \(")
 _STYLES = {"WARNING": "yellow", "ERROR": "red", "CRITICAL": "red"}
 _ECHO_SECONDS = 10.0
+_BAR_WIDTH = 30
 
 
 class Display:
@@ -32,6 +34,7 @@ class Display:
         self._is_numbered = workers > 1
         self._said: OrderedDict[str, tuple[int, float]] = OrderedDict()
         self._live: Live | None = None
+        self._forecast = Forecast()
 
     def __enter__(self) -> Self:
         if sys.stderr.isatty():
@@ -79,6 +82,13 @@ class Display:
             text.append(f"  {status.rate:,.1f}/s")
             text.append(f"  {counted(status.errors, 'error')}", "red" if status.errors else "dim")
             text.append(f"  {counted(len(status.workers), 'worker')}", "dim")
+            if estimate := self._forecast.after(status):
+                filled = int(estimate.share * _BAR_WIDTH)
+                text.append(f"\n  {'━' * filled}", "green")
+                text.append("─" * (_BAR_WIDTH - filled), "dim")
+                text.append(f" {int(estimate.share * 100)}%")
+                if estimate.seconds_left:
+                    text.append(f", about {roughly(estimate.seconds_left)} left")
             text.append(f"\n  {describe_queue(status)}; {counted(status.domains, 'domain')}")
             note = note or (status.waiting if status.workers else "")
         if note:

@@ -11,8 +11,9 @@ from streamspider.frontier.admin.progress import counted, describe_queue, roughl
 from streamspider.reasons import Reason
 from streamspider.rules import format_duration
 from streamspider.web.domains import is_public_suffix
+from streamspider.web.readable import readable
 
-_MOST_PROXIES = 20
+_MOST_PROXIES, _MOST_HOSTS = 20, 5
 
 
 def status_lines(status: Status) -> Iterator[str]:
@@ -75,13 +76,15 @@ def limits_in_words(limits: dict[str, Any]) -> str:
 
 
 def why_lines(why: Why) -> Iterator[str]:
-    due = "Next due" if why.state == "queued" else "Due again"
-    yield why.url
+    due = "Due again" if why.state != "queued" else "Due about" if why.ahead else "Next due"
+    yield (shown := readable(why.url))
     yield from _labelled(
+        ("Sent as", why.url if shown != why.url else ""),
         ("State", why.state + (f" ({why.reason})" if why.reason else "")),
         ("Why", why.explanation),
         ("Pattern", why.pattern or ""),
         ("Depth", "" if why.depth is None else str(why.depth)),
+        ("Found on", readable(why.found_on or "")),
         ("Last fetch", _moment(why.last_fetch)),
         (due, _moment(why.next_due)),
         ("Error", why.error),
@@ -92,6 +95,12 @@ def added_lines(added: Added, heading: str = "") -> Iterator[str]:
     others = {"scheduled": added.scheduled, "seen before": added.seen, "rejected": added.rejected}
     parts = [f"{added.queued:,} queued", *(f"{n:,} {what}" for what, n in others.items() if n)]
     yield f"{heading}{', '.join(parts)}."
+    if added.hosts:
+        named, more = added.hosts[:_MOST_HOSTS], len(added.hosts) > _MOST_HOSTS
+        yield (
+            f"The whitelist now has all of {', '.join(named)}{' and other hosts' * more}, "
+            "as the crawl has no `match` pattern."
+        )
     yield from _rejections(added.rejections, added.rejected)
 
 
@@ -120,7 +129,9 @@ def failed_lines(failures: Sequence[FailedUrl]) -> Iterator[str]:
     if not failures:
         yield "No failed URLs."
     for failure in failures:
-        yield f"{_date(failure.time)}  {failure.url}  {failure.reason}: {failure.error}"
+        url, cause = readable(failure.url), f"{failure.reason}: {failure.error}"
+        source = f"  (found on {readable(failure.found_on)})" if failure.found_on else ""
+        yield f"{_date(failure.time)}  {url}  {cause}{source}"
 
 
 def _site_row(site: SiteStatus) -> tuple[object, ...]:
@@ -136,7 +147,7 @@ def _site_row(site: SiteStatus) -> tuple[object, ...]:
 
 
 def _rejections(rejections: Sequence[Rejection], total: int) -> Iterator[str]:
-    yield from (f"  {each.url}  {each.reason}: {each.explanation}" for each in rejections)
+    yield from (f"  {readable(each.url)}  {each.reason}: {each.explanation}" for each in rejections)
     if total > len(rejections):
         yield f"  and {total - len(rejections):,} more"
 

@@ -1,8 +1,8 @@
 """Queueing URLs from outside a worker: new ones, a file's seeds, and failed ones again."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import filterfalse, islice
 
 from streamspider.control.results import MOST_LISTED, Added, Rejection
 from streamspider.control.why import is_evidently_private, refusal_in_words
@@ -11,6 +11,8 @@ from streamspider.frontier.admin.steering import forget_failures, forget_robots,
 from streamspider.frontier.batch import MAX_OFFERS
 from streamspider.frontier.entries import Entry, Offer
 from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.partition import Partition
+from streamspider.frontier.robots_cache import read_stored
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
 from streamspider.rules import Rules
@@ -61,11 +63,32 @@ async def offer_urls(
     urls: Iterable[str],
     offer_for: Callable[[VersionedRules, str], Offer | Reason],
     warnings: Iterable[str] = (),
+    asks_robots: bool = False,
 ) -> Added:
+    """With `asks_robots`, what a stored robots.txt forbids is rejected now, and not in its turn."""
     tally, remaining = _Tally(frontier), iter(urls)
+    agent = await frontier.catalog.robots_agent() or ""
     while part := list(islice(remaining, MAX_OFFERS)):
-        await tally.offer((url, offer_for(frontier.versioned_rules, url)) for url in part)
+        offers = {url: offer_for(frontier.versioned_rules, url) for url in part}
+        for url in await _forbidden(frontier, offers, agent) if asks_robots else ():
+            offers[url] = Reason.ROBOTS
+        await tally.offer((url, offers[url]) for url in part)
     return tally.result(warnings)
+
+
+async def _forbidden(
+    frontier: Frontier, offers: Mapping[str, Offer | Reason], agent: str
+) -> list[str]:
+    """A copy that has expired does not count: it is read again before any request."""
+    origins: defaultdict[Partition, dict[str, list[str]]] = defaultdict(dict)
+    for url, offer in offers.items():
+        if isinstance(offer, Offer):
+            origins[frontier.partition_of(offer.domain)].setdefault(offer.origin, []).append(url)
+    forbidden: list[str] = []
+    for partition, urls in origins.items():
+        for origin, text in (await partition.current_robots(list(urls))).items():
+            forbidden += filterfalse(read_stored(text, b"", agent).allows, urls[origin])
+    return forbidden
 
 
 async def retry_failures(frontier: Frontier) -> Added:
@@ -81,19 +104,29 @@ async def retry_failures(frontier: Frontier) -> Added:
     return tally.result()
 
 
-async def admit_hosts(frontier: Frontier, urls: Iterable[str]) -> Frontier:
-    """Make the URLs' hosts count as seeds' hosts, where they could not be crawled otherwise."""
+async def admit_hosts(frontier: Frontier, urls: Iterable[str]) -> tuple[Frontier, list[str]]:
+    """Make the URLs' hosts count as seeds' hosts, where they could not be crawled otherwise.
+
+    Also returns the first of those by which that has widened the whitelist.
+    """
     private: set[str] = set()
+    hosts: dict[str, None] = {}
+
+    def noted(rules: Rules, urls: Iterable[str]) -> Iterator[str]:
+        for url in urls:
+            if len(hosts) < MOST_LISTED and not (rules.match(url) or rules.is_seed_host(url)):
+                hosts[split(url)[0].partition("//")[2]] = None
+            yield url
 
     def with_hosts(stored: Rules | None) -> Rules:
         rules = stored or frontier.rules
-        return rules.with_added(_needing_their_hosts(rules, urls, private))
+        return rules.with_added(noted(rules, _needing_their_hosts(rules, urls, private)))
 
     changed, _ = await Frontier.apply(frontier.connection, frontier.name, with_hosts)
     for origin in private:
         # A refusal of its address is stored in place of its robots.txt.
         await forget_robots(changed, origin)
-    return changed
+    return changed, list(hosts) if changed.rules.whitelists_seed_hosts else []
 
 
 def _needing_their_hosts(rules: Rules, urls: Iterable[str], private: set[str]) -> Iterator[str]:

@@ -20,6 +20,7 @@ from streamspider.rules import Plan, load
 from streamspider.rules.description import describe_changes
 from streamspider.rules.stored import replacing
 from streamspider.strategies import load_strategy
+from streamspider.worker.named_paths import refuse_taken_paths
 
 
 async def read_plan(file: str | PathLike[str], name: str | None) -> Plan:
@@ -33,6 +34,7 @@ async def apply_plan(connection: Connection, plan: Plan, partitions: int | None)
     """Store the rules, bring the queue into line with them, and queue the seeds."""
     rules = plan.rules
     assert rules
+    await refuse_taken_paths(connection, rules)
     frontier, old = await Frontier.apply(
         connection, plan.name, partial(replacing, rules), partitions
     )

@@ -8,6 +8,7 @@ import math
 import shlex
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from os import PathLike, fspath
@@ -27,6 +28,7 @@ from streamspider.frontier.entries import Mode
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.losses import describe_loss
 from streamspider.frontier.offers import seed_offer
+from streamspider.frontier.trail import found_on
 from streamspider.rules import Seeds, parse_policy_keys, read_seeds
 from streamspider.rules.crawl_keys import CRAWL_PARSERS
 from streamspider.rules.description import describe_rules
@@ -181,15 +183,30 @@ class Control:
         """Newest first. With no limit, all that are kept."""
         if limit is not None and limit < 0:
             raise InputError("The limit cannot be negative.")
+        frontier = await self.frontier()
+        failures = await newest_failures(frontier, limit)
+        pages = await found_on(frontier.partitions, [f.referrer for f in failures], True)
         return [
-            FailedUrl(f.origin + f.entry.target, f.reason.label, f.error, f.time)
-            for f in await newest_failures(await self.frontier(), limit)
+            FailedUrl(f.origin + f.entry.target, f.reason.label, f.error, f.time, page or None)
+            for f, page in zip(failures, pages, strict=True)
         ]
 
     async def retry_failed(self) -> Added:
         from streamspider.control.adding import retry_failures
 
         return await retry_failures(await self.frontier())
+
+    async def republish(self) -> int:
+        """Have every known page fetched and sent again. Returns about how many those are."""
+        from streamspider.frontier.admin.republishing import republish
+
+        frontier = await self.frontier()
+        if frontier.rules.unrestricted:
+            raise InputError(
+                f"{self.name} is the crawl of a Scrapy project's own spider, whose pipelines take "
+                "its items. To get them again, reset it and run the spider."
+            )
+        return await republish(frontier)
 
     async def wait(self, timeout: Duration | None = None) -> bool:
         """Wait until nothing is left to fetch now, through any outage. False if time ran out."""
@@ -233,8 +250,9 @@ class Control:
     ) -> Added:
         from streamspider.control.adding import admit_hosts, offer_urls
 
-        frontier = await admit_hosts(await self.frontier(), urls)
-        return await offer_urls(frontier, urls, partial(seed_offer, **options), warnings)
+        frontier, hosts = await admit_hosts(await self.frontier(), urls)
+        added = await offer_urls(frontier, urls, partial(seed_offer, **options), warnings, True)
+        return replace(added, hosts=hosts)
 
     async def _site(self, domain: str) -> SiteStatus:
         return (await describe_domains(self._frontier, [domain]))[0]

@@ -1,6 +1,6 @@
 """What an operator is told. The fields are the JSON keys; times are epoch milliseconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from streamspider.frontier.admin.inspection import SiteStatus
@@ -62,6 +62,8 @@ class Status:
     left: int  # URLs that an incomplete crawl has ended without
     left_on: list[SiteStatus]  # the domains with most of them
     unmatched: list[str]  # a sentence for each field that live workers no longer find on a site
+    run_pages: int = 0  # messages of this run, or of the last
+    max_pages: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +81,9 @@ class Why:
     error: str = ""
     domain: str | None = None
     address: str | None = None  # where its host was last found
+    found_on: str | None = None  # a page that links to it
+    redirects_to: str | None = None
+    ahead: int | None = None  # about how many of its domain's URLs go before it
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +105,7 @@ class Added:
     rejected: int
     rejections: list[Rejection]
     warnings: list[str]
+    hosts: list[str] = field(default_factory=list)  # the first that have joined the whitelist
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,3 +131,4 @@ class FailedUrl:
     reason: str
     error: str
     time: int
+    found_on: str | None = None  # a page that links to it

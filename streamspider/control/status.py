@@ -28,10 +28,11 @@ async def read_status(frontier: Frontier) -> Status:
     pulse, census = await frontier.catalog.pulse(), await take_census(frontier.partitions)
     workers = [_worker(report) for report in sorted(pulse.workers, key=lambda r: r["started"])]
     mode, loss = frontier.rules.mode, await describe_loss(frontier)
-    finished = mode == "once" and not (census.active or loss) and await frontier.is_finished()
-    left = census.queued if finished else 0
+    is_spent = census.is_spent(frontier.rules)
+    finished = not loss and (is_spent or not census.active) and await frontier.has_ended()
+    left = census.left if finished else 0
     left_on = await sites_left(frontier) if left else []
-    leftovers = describe_leftovers(frontier.name, left, left_on) if left else ""
+    leftovers = describe_leftovers(frontier.rules, census, left_on) if left else ""
     return Status(
         name=frontier.name,
         mode=mode,
@@ -56,6 +57,8 @@ async def read_status(frontier: Frontier) -> Status:
         left=left,
         left_on=left_on,
         unmatched=_unmatched(pulse),
+        run_pages=census.spent,
+        max_pages=frontier.rules.max_pages if frontier.rules.max_pages > 0 else None,
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from streamspider.frontier.partition import Partition
 from streamspider.frontier.versioned_rules import readable_limits
 from streamspider.reasons import Reason
+from streamspider.rules import Rules
 
 _LASTING = (
     *(Reason.PAUSED, Reason.PARKED, Reason.BROWSER, Reason.LOGIN_REFUSED),
@@ -45,6 +46,14 @@ class Census:
     reasons: Counter[Reason] = field(default_factory=Counter)
     totals: Counter[str] = field(default_factory=Counter)  # requests, errors, messages, bytes
     waiting: Waiting | None = None
+
+    @property
+    def left(self) -> int:
+        """The URLs that a run which has ended leaves for the next."""
+        return self.queued + self.retrying
+
+    def is_spent(self, rules: Rules) -> bool:
+        return 0 < rules.max_pages <= self.spent
 
 
 async def take_census(partitions: Sequence[Partition]) -> Census:

@@ -12,7 +12,9 @@ from streamspider.reasons import Reason
 from streamspider.web.traps.ledger import Tally
 
 FINGERPRINT_SIZE = 9
-URL_KEY = b"u"  # after a fingerprint, it makes the key of that page's URL among the contents
+# After a fingerprint, each makes a key among the contents: of the URL of a page whose links were
+# taken; of one that is not the first with its content; and of the URL that it redirects to.
+REFERRER_KEY, COPY_KEY, TARGET_KEY = b"u", b"p", b"t"
 MAX_DEPTH = 0xFFFF
 MAX_PRIORITY = 30_000
 ROBOTS_PRIORITY = 32_000

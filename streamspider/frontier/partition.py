@@ -195,6 +195,11 @@ class Partition:
         texts = [text or b"" for text in await self.command("HMGET", "robots", *fields)]
         return list(zip(texts[::2], texts[1::2], strict=True))
 
+    async def current_robots(self, origins: Sequence[str]) -> dict[str, bytes]:
+        """The robots.txt of those that have one which has not expired."""
+        texts = await self.run("current_robots", origins=origins)
+        return {origin: text for origin, text in zip(origins, texts, strict=True) if text}
+
     async def is_leased(self, origin: str, target: str) -> bool:
         for worker in await self.command("ZRANGE", "holders", 0, -1):
             for lease in await self.command("HVALS", f"leases:{worker.decode()}"):

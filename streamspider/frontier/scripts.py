@@ -49,8 +49,8 @@ _CONSTANTS = {
         ROBOTS_PRIORITY=entries.ROBOTS_PRIORITY,
         CRASHES_BEFORE_ALONE=entries.CRASHES_BEFORE_ALONE,
         MAX_REDIRECTS=MAX_REDIRECTS,
-        URL_KEY=repr(entries.URL_KEY.decode()),
-        TARGET_KEY="'t'",
+        REFERRER_KEY=repr(entries.REFERRER_KEY.decode()),
+        TARGET_KEY=repr(entries.TARGET_KEY.decode()),
     ),
 }
 _TUPLES = vars(entries) | {"Account": ledger.Account}

@@ -15,6 +15,7 @@ from streamspider.outputs.delivery import Delivery
 from streamspider.outputs.files import CsvOutput, FileOutput
 from streamspider.outputs.formats import FORMATS
 from streamspider.outputs.markdown import MarkdownOutput
+from streamspider.outputs.named_file import NamedCsvOutput, NamedFileOutput
 from streamspider.outputs.pagefile import repair_folder
 from streamspider.rules import Rules
 from streamspider.rules.output_names import MIRRORS, OUTPUTS, output_kind, output_path
@@ -175,8 +176,8 @@ class Outputs:
         if kind == "markdown":
             return MarkdownOutput(self._settle, to)
         if kind == "csv":
-            return CsvOutput(self._settle, to)
-        return FileOutput(self._settle, to, FORMATS[kind])
+            return (NamedCsvOutput if to.path else CsvOutput)(self._settle, to)
+        return (NamedFileOutput if to.path else FileOutput)(self._settle, to, FORMATS[kind])
 
     async def _retire(self, kind: str, output: Output) -> None:
         while not output.idle and not output.trouble:

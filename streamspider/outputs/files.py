@@ -34,7 +34,7 @@ class FileOutput(DiskOutput):
 
     def _commit(self, batch: list[Delivery]) -> dict[Delivery, str]:
         """Write the whole batch or none of it. Returns the pages that cannot be encoded."""
-        chunks, failures = self._encode(batch)
+        chunks, failures = self._format.encode_each(batch)
         if not chunks:
             return failures
         try:
@@ -54,21 +54,6 @@ class FileOutput(DiskOutput):
         if self._file.size >= self._to.rotate_size:
             self._close()
         return failures
-
-    def _encode(self, batch: list[Delivery]) -> tuple[list[bytes], dict[Delivery, str]]:
-        try:
-            return self._format.encode(batch), {}
-        except MemoryError:
-            raise
-        except Exception as error:
-            if len(batch) == 1:
-                return [], {batch[0]: f"cannot be written as {self._format.suffix}: {error}"}
-        chunks, failures = [], {}
-        for page in batch:
-            encoded, failure = self._encode([page])
-            chunks += encoded
-            failures.update(failure)
-        return chunks, failures
 
     def _close(self) -> None:
         if self._file is not None:

@@ -29,6 +29,22 @@ class Format:
     whole_length: Callable[[BinaryIO], int]
     header: Callable[[str, str], bytes] = lambda name, crawl: b""
 
+    def encode_each(self, batch: list[Delivery]) -> tuple[list[bytes], dict[Delivery, str]]:
+        """Also returns the pages that cannot be encoded, with why."""
+        try:
+            return self.encode(batch), {}
+        except MemoryError:
+            raise
+        except Exception as error:
+            if len(batch) == 1:
+                return [], {batch[0]: f"cannot be written as {self.suffix}: {error}"}
+        chunks, failures = [], {}
+        for page in batch:
+            encoded, failure = self.encode_each([page])
+            chunks += encoded
+            failures.update(failure)
+        return chunks, failures
+
 
 def _gzip(data: bytes) -> bytes:
     return zlib.compress(data, GZIP_LEVEL, GZIP)

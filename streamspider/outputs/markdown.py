@@ -71,6 +71,7 @@ class MarkdownOutput(DiskOutput):
 
     def _try_folder(self) -> None:
         super()._try_folder()
+        make_folder(self._own)
         for draft in self._drafts.glob("*"):
             with suppress(FileNotFoundError):
                 if draft.stat().st_mtime < time.time() - _ABANDONED_AFTER:

@@ -27,7 +27,7 @@ class PageFile:
         self.size = 0
         self._marker_path = marker_of(path)
         make_folder(path.parent)
-        self._marker = _create_marker(self._marker_path)
+        self._marker = create_marker(self._marker_path)
         try:
             self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
         except OSError:
@@ -42,7 +42,7 @@ class PageFile:
     def append(self, chunks: list[bytes]) -> None:
         """Write and sync. After an OSError, call `close`, which takes the chunks out again."""
         for start in range(0, len(chunks), _MOST_BUFFERS):
-            _write_all(self._file, chunks[start : start + _MOST_BUFFERS])
+            write_all(self._file, chunks[start : start + _MOST_BUFFERS])
         os.fsync(self._file)
         if hasattr(os, "posix_fadvise"):
             # They are not read again here, so they need not push other files out of the cache.
@@ -84,19 +84,22 @@ def repair_folder(folder: Path) -> None:
         return  # An output that needs this folder says what is wrong with it.
     for marker in markers:
         try:
-            _repair(marker)
-        except (BlockingIOError, FileNotFoundError):
-            pass  # Its writer lives, or another worker has repaired it.
+            repair_file(marker)
+        except BlockingIOError:
+            pass  # Its writer lives.
         except OSError as error:
             logger.warning("Could not repair a page file that a dead worker left: %s", error)
 
 
-def _repair(marker_path: Path) -> None:
+def repair_file(marker_path: Path) -> None:
+    """Nothing is done if the marker has gone: another worker has repaired its file."""
     path = marker_path.with_name(marker_path.name[1:].removesuffix(MARKER_SUFFIX))
-    file_format = next((each for each in FORMATS.values() if path.name.endswith(each.suffix)), None)
+    file_format = next(
+        (each for each in FORMATS.values() if path.name.lower().endswith(each.suffix)), None
+    )
     if file_format is None:
         return
-    with marker_path.open("r+b") as marker:
+    with suppress(FileNotFoundError), marker_path.open("r+b") as marker:
         fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if os.fstat(marker.fileno()).st_nlink == 0:
             return
@@ -116,7 +119,7 @@ def _cut(path: Path, descriptor: int, size: int) -> None:
         os.fsync(descriptor)
 
 
-def _create_marker(path: Path) -> int:
+def create_marker(path: Path) -> int:
     while True:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
         try:
@@ -131,7 +134,7 @@ def _create_marker(path: Path) -> int:
         os.close(descriptor)
 
 
-def _write_all(descriptor: int, chunks: list[bytes]) -> None:
+def write_all(descriptor: int, chunks: list[bytes]) -> None:
     written = os.writev(descriptor, chunks)
     if written < sum(map(len, chunks)):
         rest = memoryview(b"".join(chunks))[written:]

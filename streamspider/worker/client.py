@@ -15,7 +15,15 @@ import msgpack
 from streamspider.frontier import trail
 from streamspider.frontier.batch import Linker, Refetch, Trace, in_parts
 from streamspider.frontier.connection import Outage
-from streamspider.frontier.entries import URL_KEY, Answer, Flag, Mode, Offer, RobotsReport
+from streamspider.frontier.entries import (
+    COPY_KEY,
+    REFERRER_KEY,
+    Answer,
+    Flag,
+    Mode,
+    Offer,
+    RobotsReport,
+)
 from streamspider.frontier.fingerprints import domain_of, fingerprint_of, shard_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.lease import Lease
@@ -118,7 +126,7 @@ class BatchingClient(FrontierClient):
         return owner
 
     def keep_url(self, lease: Lease) -> None:
-        self.first_url(lease.fingerprint + URL_KEY, lease.url)
+        self.first_url(lease.fingerprint + COPY_KEY, lease.url)
 
     def found_on(self, lease: Lease) -> Awaitable[str]:
         answer: asyncio.Future[Trace] = asyncio.get_running_loop().create_future()
@@ -278,7 +286,7 @@ class BatchingClient(FrontierClient):
             return lease.fingerprint, ""
         if lane is self._lane_of(lease.fingerprint[0]):
             return lease.fingerprint, lease.url
-        self.keep_url(lease)
+        self.first_url(lease.fingerprint + REFERRER_KEY, lease.url)
         return lease.fingerprint, ""
 
     def _send_again(self, pending: _PendingOffers, lane: Lane, part: list[Offer]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from streamspider.frontier.admin import progress
-from streamspider.frontier.admin.leftovers import describe_leftovers, sites_left
+from streamspider.frontier.admin.leftovers import describe_leftovers, is_by_budget, sites_left
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.frontier import Frontier
@@ -45,6 +45,7 @@ class Report:
     _has_asked_for_browser: bool = False
     _has_had_browser: bool = False
     _has_browser: bool = True
+    _is_by_budget: bool = False
 
     @property
     def progress(self) -> int:
@@ -112,16 +113,17 @@ class Report:
 
     async def leftovers(self, census: Census) -> str:
         """What a crawl that has ended leaves undone, if anything."""
-        if not census.queued:
+        if not census.left:
             return ""
-        sites = await sites_left(self._frontier)
-        return describe_leftovers(self._frontier.name, census.queued, sites)
+        rules, sites = self._frontier.rules, await sites_left(self._frontier)
+        self._is_by_budget = is_by_budget(rules, census, sites)
+        return describe_leftovers(rules, census, sites)
 
     def log_summary(
         self, census: Census | None, leftovers: str, is_finished: bool, seconds: float
     ) -> None:
         name, seeding = self._frontier.name, self._seeding
-        is_whole = census is not None and not census.queued
+        is_whole = census is not None and not census.left
         verb = "Finished" if is_finished and is_whole else "Stopped"
         where = f" to {self._outputs.describe()}" if self._publisher and self.progress else ""
         logger.info("%s %s in %.1fs: %s%s.", verb, name, seconds, self._counted(), where)
@@ -143,7 +145,9 @@ class Report:
                 'withdrawn, add "withdrawn" to `events`.'
             )
         had_work = self._finished or self._capacity.had_peers or seeding.queued
-        if leftovers:
+        if leftovers and self._is_by_budget:
+            logger.info("%s", leftovers)
+        elif leftovers:
             logger.warning("The crawl is incomplete. %s", leftovers)
         elif census.queued or census.retrying or census.scheduled:
             logger.info("Left for the next run: %s.", progress.describe_queue(census))
@@ -192,5 +196,5 @@ def _why_idle(crawl: str, soonest_due: float | None, census: Census) -> str:
     )
     return (
         f"the seeds {past}, and {expiry}. To fetch again and publish what is new: -a expire=0. "
-        f"To start over: {reset}"
+        f"To send every page again: streamspider republish. To start over: {reset}"
     )

@@ -46,6 +46,7 @@ from streamspider.worker.dispatcher import Dispatcher
 from streamspider.worker.jobs import Jobs
 from streamspider.worker.joining import intended_rules, join, log_changes
 from streamspider.worker.lane import Lane
+from streamspider.worker.named_paths import catch_up, new_paths, refuse_taken_paths
 from streamspider.worker.publisher import Publisher
 from streamspider.worker.report import Report
 from streamspider.worker.seeding import Seeding
@@ -109,6 +110,8 @@ class Worker:
             if rules.renders:
                 find_chromium(deployment.browser)
             risks = await Catalog(redis.connection, plan.name).check_server()
+            await refuse_taken_paths(redis.connection, rules)
+            unfilled = new_paths(rules)
             outputs = Outputs(deployment.destination(plan.name, name))
             await outputs.open(options.outputs_for(rules))
             resources.push_async_callback(outputs.close, 0)
@@ -116,6 +119,7 @@ class Worker:
                 logger.warning("%s", warning)
             frontier, replaced = await join(redis.connection, plan, rules, deployment.partitions)
             options.check_rules(frontier.rules)  # other workers may be running under newer ones
+            await catch_up(frontier, unfilled)
             worker = cls(name, host, plan, options, redis, frontier, outputs)
             resources.push_async_callback(worker._jobs.cancel)
             resources.push_async_callback(worker.processor.close)
@@ -197,7 +201,7 @@ class Worker:
             async with asyncio.timeout(GRACE):
                 census = await self._leave()
             leftovers = await self._report.leftovers(census) if finished else ""
-            reached = not (finished and await self.seeding.none_reached())
+            reached = bool(census.spent) or not (finished and await self.seeding.none_reached())
         except (Outage, TimeoutError):
             logger.warning("Redis did not answer. This worker's URLs return when its lease ends.")
         await self._resources.aclose()
@@ -357,7 +361,7 @@ class Worker:
             loss = "the crawl has been reset, or Redis has lost it. Start it again from its seeds."
         if loss:
             raise ServerError(loss)
-        self.is_incomplete = bool(census.queued)
+        self.is_incomplete = bool(census.left)
         return True
 
     def _abandon(self) -> None:

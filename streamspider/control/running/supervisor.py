@@ -11,16 +11,17 @@ from contextlib import asynccontextmanager, suppress
 from time import monotonic, time
 from typing import Protocol
 
-from streamspider.worker.age import STARTED
 from streamspider.control.control import Control
 from streamspider.control.results import Status
 from streamspider.control.running.job import Job
 from streamspider.errors import ServerError, StreamSpiderError
-from streamspider.frontier.admin.name_clash import refuse_name_clash
 from streamspider.frontier.catalog import Catalog
 from streamspider.frontier.frontier import Frontier
 from streamspider.rules.stored import digest_of
 from streamspider.servers.deployment import Redis
+from streamspider.worker.age import STARTED
+from streamspider.worker.joining import intended_rules
+from streamspider.worker.named_paths import refuse_taken_paths
 
 _ROLL_CALL = 0.05
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
@@ -41,7 +42,9 @@ async def open_redis(job: Job) -> AsyncIterator[Redis]:
     """The job's Redis. Hold it throughout, so that a private server outlasts each worker."""
     async with job.deployment.redis() as redis:
         with suppress(ServerError):  # The first worker checks the server, and says more.
-            await refuse_name_clash(redis.connection, job.plan)
+            await refuse_taken_paths(
+                redis.connection, await intended_rules(redis.connection, job.plan)
+            )
         yield redis
 
 

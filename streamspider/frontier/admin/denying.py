@@ -2,14 +2,13 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, takewhile
 from typing import Any
 
-from streamspider.frontier.admin.rows import state_of, table_rows
+from streamspider.frontier.admin.known_pages import KnownPage, known_pages
 from streamspider.frontier.entries import FINGERPRINT_SIZE, Entry
-from streamspider.frontier.fingerprints import domain_of, fingerprint_of, variant_of
+from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.offers import screen, screen_entry
 from streamspider.frontier.partition import Partition
@@ -17,7 +16,6 @@ from streamspider.reasons import Reason
 from streamspider.rules import Rules
 from streamspider.web.urls import split
 
-_DIGEST_SIZE = 8
 _TIME_TO_HEAR = 1.0
 
 
@@ -65,9 +63,9 @@ class Denial:
                     timed = ((member[:FINGERPRINT_SIZE], o, entry) for member, o, entry in batch)
                     await self.of_waiting(partition, timed)
         for partition in frontier.partitions:
-            async for owners in _owners_of_contents(partition):
+            async for pages in known_pages(partition):
                 groups: defaultdict[Partition, list[Any]] = defaultdict(list)
-                for row in _refused(rules, self._before, owners):
+                for row in _refused(rules, self._before, pages):
                     groups[frontier.partition_of(row[2])].append(row)
                 for home, done in groups.items():
                     await self._deny(home, waiting=(), done=done)
@@ -76,31 +74,13 @@ class Denial:
         self.pages += await partition.run("deny", dry_run=self._dry_run, **urls)
 
 
-def _refused(rules: Rules, before: Rules, owners: dict[bytes, str]) -> Iterator[tuple[Any, ...]]:
-    """The rows of deny.lua's `done`. Only Redis knows a URL's fingerprint and its depth."""
-    for digest, url in owners.items():
+def _refused(rules: Rules, before: Rules, pages: list[KnownPage]) -> Iterator[tuple[Any, ...]]:
+    """The rows of deny.lua's `done`. Only Redis knows a URL's depth."""
+    for page in pages:
+        url = page.url
         limit = (rules.match(url) or rules.default).policy.max_depth
         depths = (d for d in (0, 1, limit + 1) if isinstance(screen(rules, url, d), Reason))
-        if (depth := next(depths, None)) is None:
-            continue
-        (origin, target), domain = split(url), domain_of(url)
-        plain = fingerprint_of(url, domain)
-        fingerprints = {plain, variant_of(url, plain)}
-        for each in (before, rules):
-            policy = (each.match(url) or each.default).policy
-            fingerprints.add(fingerprint_of(url, domain, None, *policy.params))
-        yield list(fingerprints), origin, domain, Entry(target, 0, depth).pack(), digest
-
-
-async def _owners_of_contents(partition: Partition) -> AsyncIterator[dict[bytes, str]]:
-    """A record has no URL, so only these name the pages that have no revisit."""
-    shape = (await state_of(partition)).get(b"contents")
-    async for rows in table_rows(partition, "contents", shape):
-        pieces = {key: value for _, key, value in rows}
-        yield {key: _whole(key, pieces) for key in pieces if len(key) == _DIGEST_SIZE}
-
-
-def _whole(key: bytes, pieces: dict[bytes, bytes]) -> str:
-    """As lua/lib/contents.lua stores a long URL."""
-    rest = takewhile(bool, (pieces.get(key + bytes([n]), b"") for n in count(1)))
-    return b"".join((pieces[key], *rest)).decode()
+        if (depth := next(depths, None)) is not None:
+            origin, target = split(url)
+            entry = Entry(target, 0, depth).pack()
+            yield page.fingerprints(before, rules), origin, domain_of(url), entry, page.digest

@@ -35,6 +35,12 @@ class UrlFacts(NamedTuple):
     until: int | None
     stand_in: str  # another URL that was fetched in its place
     address: str  # where its origin was last found
+    fingerprint: bytes
+    target: str  # where it last redirected to
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.reason or self.skip or self.record.time or self.failure)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +102,8 @@ async def inspect_url(frontier: Frontier, url: str, rule: int) -> UrlFacts:
         _whole(facts.get(b"until")),
         stand_in,
         facts.get(b"address", b"").decode(),
+        fingerprint,
+        facts[b"target"].decode(),
     )
 
 

@@ -75,6 +75,8 @@ def _describe_waiting(waiting: Waiting) -> str:
         return f"Waiting: {domain} gets one request per {gap}. To go faster, {advice}"
     if reason is Reason.CRAWL_DELAY:
         return f"Waiting{when}: the robots.txt of {domain} sets a Crawl-delay."
+    if reason is Reason.MAX_DOMAIN_PAGES:
+        return f"{domain} has given its max_domain_pages. The rest waits for the next run."
     if reason is Reason.BROWSER:
         return f"The next pages of {domain} wait for their turn in a browser."
     if reason is Reason.LOGIN_REFUSED:

@@ -66,11 +66,11 @@ async def requeue(frontier: Frontier, before: VersionedRules) -> tuple[int, int]
     await denial.of_the_rest()
     if versioned.rules.mode == "continuous" and _timing(versioned.rules) != _timing(before.rules):
         for partition in frontier.partitions:
-            await _reschedule(partition, versioned)
+            await reschedule(partition, versioned)
     if versioned.rules.mode == "continuous" and versioned.rules.purpose != before.rules.purpose:
         await await_workers(frontier)
         for partition in frontier.partitions:
-            await _reschedule(partition, versioned, at_once=True)
+            await reschedule(partition, versioned, at_once=True)
     if _skipping(versioned.rules) != _skipping(before.rules):
         for partition in frontier.partitions:
             await partition.bring_back()
@@ -94,7 +94,7 @@ def _timing(rules: Rules) -> tuple[str, list[object]]:
     ]
 
 
-async def _reschedule(
+async def reschedule(
     partition: Partition, versioned: VersionedRules, at_once: bool = False
 ) -> None:
     async for batch in partition.timed("later"):

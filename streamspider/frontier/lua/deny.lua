@@ -10,15 +10,8 @@
 --   dry_run  whether only to count them
 --   channel  wakes the workers
 -- Result: how many of them consumers may hold.
---include Buckets, Entry, Flag, Keys, Partition, Queues, Reason, Seen, Timed, call, now
-local DIGEST_START, DIGEST_END, FLAGS = 8, 15, 16
+--include Buckets, Entry, Flag, Keys, Partition, Queues, Reason, Records, Seen, Timed, call, now
 local denied = 0
-
--- `Record.unpack` in records.py is the twin. Format 1 may have published a page that says noindex.
-local function is_held(record)
-  local flags = record:byte(FLAGS) or 0
-  return flags % 4 == 1 or flags % 4 == 2 or flags == 0 and record:byte(7) == Reason.NOINDEX
-end
 
 local function deny(fingerprint, origin, domain, entry)
   denied = denied + 1
@@ -41,7 +34,7 @@ end
 for _, url in ipairs(args.waiting) do
   local fingerprint, _, _, entry = unpack(url)
   local record = Buckets.get('records', fingerprint) or ''
-  local may_be_held = is_held(record) or Entry.has(entry, Flag.DIRTY)
+  local may_be_held = Records.is_held(record) or Entry.has(entry, Flag.DIRTY)
   if Entry.is_tracked(entry) and may_be_held and (args.dry_run or take(unpack(url))) then
     deny(unpack(url))
   end
@@ -54,8 +47,8 @@ for _, url in ipairs(args.done) do
     local reason, entry_start = Seen.get(fingerprint)
     -- One that has expired from the seen set is taken to have been a link.
     local depth = reason and Entry.depth(entry_start) or 1
-    if record:sub(DIGEST_START, DIGEST_END) == digest and depth >= Entry.depth(entry)
-      and is_held(record) and (not reason or reason >= Reason.FETCHED)
+    if Records.has_digest(record, digest) and depth >= Entry.depth(entry)
+      and Records.is_held(record) and (not reason or reason >= Reason.FETCHED)
     then
       deny(fingerprint, origin, domain, Entry.at_depth(entry, depth))
     end

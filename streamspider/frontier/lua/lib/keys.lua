@@ -48,7 +48,7 @@ local Keys = {
   seen = prefix .. 'seen:',         -- BUCKET, hash: fingerprint to seen URL
   records = prefix .. 'records:',   -- BUCKET, hash: fingerprint to page record
   contents = prefix .. 'contents:', -- BUCKET, hash: a digest, or a stem, to the first URL with it
-  -- There too, a fingerprint and 'u' gives that page's URL, and with 't' where it redirects to.
+  -- There too, a fingerprint and a letter gives a URL: see `REFERRER_KEY` in entries.py.
   failures = prefix .. 'failures',  -- hash: fingerprint to failure
   failed = prefix .. 'failed',      -- zset: fingerprints by the time of their failure
   skips = prefix .. 'skips',        -- string: 65,536 skips

@@ -4,7 +4,7 @@
 --include Const, Contents, Seen
 local Trail = {}
 
-function Trail.keep_url(fingerprint, url) Contents.own(fingerprint .. Const.URL_KEY, url) end
+function Trail.keep_url(fingerprint, url) Contents.own(fingerprint .. Const.REFERRER_KEY, url) end
 
 function Trail.keep_target(fingerprint, url)
   local key = fingerprint .. Const.TARGET_KEY
@@ -20,7 +20,7 @@ function Trail.trace(fingerprint, is_referrer)
   local referrer = is_referrer and fingerprint or Seen.referrer(fingerprint)
   for _ = 0, Const.MAX_REDIRECTS do
     if referrer == '' then break end
-    local url = Contents.owner(referrer .. Const.URL_KEY)
+    local url = Contents.owner(referrer .. Const.REFERRER_KEY)
     if url ~= '' then return {url, ''} end
     local before = Seen.referrer(referrer)
     if before == '' then return {'', referrer} end

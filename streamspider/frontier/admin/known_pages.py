@@ -1,0 +1,46 @@
+"""The URLs of pages that are in no queue. A record has none, so only the contents name them."""
+
+from collections.abc import AsyncIterator
+from itertools import count, takewhile
+from typing import NamedTuple
+
+from streamspider.frontier.admin.rows import state_of, table_rows
+from streamspider.frontier.entries import COPY_KEY, FINGERPRINT_SIZE
+from streamspider.frontier.fingerprints import domain_of, fingerprint_of, variant_of
+from streamspider.frontier.partition import Partition
+from streamspider.rules import Rules
+
+_DIGEST_SIZE = 8
+
+
+class KnownPage(NamedTuple):
+    """A page that has been published."""
+
+    url: str
+    digest: bytes  # that its record must have; empty if it was not the first with its content
+
+    def fingerprints(self, *rules: Rules) -> list[bytes]:
+        """Those that it may have. Only Redis knows which it has."""
+        url, domain = self.url, domain_of(self.url)
+        plain = fingerprint_of(url, domain)
+        forms = ((each.match(url) or each.default).policy.params for each in rules)
+        own = (fingerprint_of(url, domain, None, *form) for form in forms)
+        return list({plain, variant_of(url, plain), *own})
+
+
+async def known_pages(partition: Partition) -> AsyncIterator[list[KnownPage]]:
+    """In batches. A page may come twice, and may belong to another partition."""
+    shape = (await state_of(partition)).get(b"contents")
+    async for rows in table_rows(partition, "contents", shape):
+        pieces = {key: value for _, key, value in rows}
+        yield [
+            KnownPage(_whole(key, pieces), key if len(key) == _DIGEST_SIZE else b"")
+            for key in pieces
+            if len(key) == _DIGEST_SIZE or key[FINGERPRINT_SIZE:] == COPY_KEY
+        ]
+
+
+def _whole(key: bytes, pieces: dict[bytes, bytes]) -> str:
+    """As lua/lib/contents.lua stores a long URL."""
+    rest = takewhile(bool, (pieces.get(key + bytes([n]), b"") for n in count(1)))
+    return b"".join((pieces[key], *rest)).decode()
