@@ -21,7 +21,7 @@ from streamspider.rules.output_names import anchored
 from streamspider.rules.patterns.matcher import check_pattern
 from streamspider.rules.policy import PARSERS
 from streamspider.rules.seed_urls import SEED_SEPARATOR, looks_like_file, parse_seed
-from streamspider.rules.values import parse_list, parse_text, unquoted
+from streamspider.rules.values import parse_list, parse_text, structured, unquoted
 
 _LIST_FILES = {"proxies_file": "proxies", "user_agents_file": "user_agents"}
 _POLICY_KEYS = {*PARSERS, *_LIST_FILES}
@@ -37,7 +37,11 @@ _TOP_KEYS = {
     "login",
 }
 _PATTERN_KEYS = {"match", "deny"}
-_ARGUMENTS = {*CRAWL_PARSERS, *FOCUS_PARSERS, *_SEED_KEYS, *_POLICY_KEYS, *_PATTERN_KEYS, "config"}
+_TABLE_KEYS = {"pattern", "login"}
+_ARGUMENTS = {
+    *(*CRAWL_PARSERS, *FOCUS_PARSERS, *_SEED_KEYS, *_POLICY_KEYS),
+    *(*_PATTERN_KEYS, *_TABLE_KEYS, "config"),
+}
 _HOMES: tuple[tuple[Collection[str], str], ...] = (
     (_TOP_KEYS, "at the top of the file, before the first [table]"),
     (FOCUS_PARSERS, "under [focus]"),
@@ -90,6 +94,19 @@ class Draft:
     seeds: list[SeedSource] = field(default_factory=list)
     places: dict[str, str] = field(default_factory=dict)
     """Where each key of the crawl and of its defaults was set."""
+
+
+class _Arguments:
+    """Stands in for the crawl file, where its tables are given as arguments."""
+
+    def __init__(self) -> None:
+        self.folder = Path.cwd()
+
+    def place(self, path: KeyPath) -> str:
+        return f"{path[0]}[{path[1]}]"
+
+
+_Source = CrawlFile | _Arguments
 
 
 def path_text(value: Any) -> str:
@@ -159,6 +176,9 @@ def from_arguments(arguments: Mapping[str, Any]) -> Draft:
         if key not in _ARGUMENTS:
             raise _unknown("argument", key, _ARGUMENTS)
         draft.places[key] = "arguments"
+        if key in _TABLE_KEYS:
+            _set_tables(draft, _Arguments(), key, _argument_tables(key, value))
+            continue
         with located(key):
             if key == "seeds":
                 draft.seeds += argument_sources(value)
@@ -171,17 +191,31 @@ def from_arguments(arguments: Mapping[str, Any]) -> Draft:
     return draft
 
 
+def _argument_tables(key: str, value: Any) -> list[Any]:
+    """One table or a list of them, or the TOML or JSON text of either."""
+    value = structured(value) if isinstance(value, str) else value
+    tables = value if isinstance(value, list) else [value]
+    if not all(isinstance(table, dict) for table in tables):
+        raise InputError(f"{key}: expected a list of tables, each with the keys of a [[{key}]].")
+    return tables
+
+
+def _set_tables(draft: Draft, source: _Source, key: str, tables: list[Any]) -> None:
+    if key == "login":
+        draft.crawl["logins"] = _logins(source, tables)
+    else:
+        draft.patterns += [_pattern(source, i, table) for i, table in enumerate(tables)]
+
+
 def from_file(file: CrawlFile) -> Draft:
     draft = Draft()
     for key, value in _checked_table(file, (), file.values, _TOP_KEYS).items():
         if key == "seeds":
             draft.seeds += _file_seeds(file, value)
-        elif key == "pattern":
+        elif key in _TABLE_KEYS:
             if not isinstance(value, list):
-                raise InputError(f"{file.place((key,))}: each pattern starts with [[pattern]].")
-            draft.patterns = [_file_pattern(file, i, table) for i, table in enumerate(value)]
-        elif key == "login":
-            draft.crawl["logins"] = _file_logins(file, value)
+                raise InputError(f"{file.place((key,))}: each {key} starts with [[{key}]].")
+            _set_tables(draft, file, key, value)
         elif key in ("focus", "defaults"):
             allowed = FOCUS_PARSERS if key == "focus" else _POLICY_KEYS
             for inner, inner_value in _checked_table(file, (key,), value, allowed).items():
@@ -198,7 +232,7 @@ def _set_file_key(draft: Draft, file: CrawlFile, path: tuple[str, ...], value: A
 
 
 @contextmanager
-def _at(file: CrawlFile, path: KeyPath) -> Iterator[None]:
+def _at(file: _Source, path: KeyPath) -> Iterator[None]:
     """Put the file, the line and the key before the message of an InputError raised inside."""
     try:
         yield
@@ -208,10 +242,10 @@ def _at(file: CrawlFile, path: KeyPath) -> Iterator[None]:
 
 
 def _checked_table(
-    file: CrawlFile, path: KeyPath, table: Any, allowed: Collection[str]
+    file: _Source, path: KeyPath, table: Any, allowed: Collection[str]
 ) -> dict[str, Any]:
     if not isinstance(table, dict):
-        heading = f"[[{path[0]}]]" if path[0] in ("pattern", "login") else f"[{path[0]}]"
+        heading = f"[[{path[0]}]]" if path[0] in _TABLE_KEYS else f"[{path[0]}]"
         raise InputError(f"{file.place(path)}: expected a table, which starts with {heading}.")
     for key in table:
         if key not in allowed:
@@ -232,9 +266,7 @@ def _file_seeds(file: CrawlFile, value: Any) -> list[SeedSource]:
     return seeds
 
 
-def _file_logins(file: CrawlFile, tables: Any) -> tuple[Login, ...]:
-    if not isinstance(tables, list):
-        raise InputError(f"{file.place(('login',))}: each login starts with [[login]].")
+def _logins(file: _Source, tables: list[Any]) -> tuple[Login, ...]:
     logins: dict[str, Login] = {}
     for index, table in enumerate(tables):
         path, keys = ("login", index), {}
@@ -249,7 +281,7 @@ def _file_logins(file: CrawlFile, tables: Any) -> tuple[Login, ...]:
     return tuple(logins.values())
 
 
-def _file_pattern(file: CrawlFile, index: int, table: Any) -> DraftPattern:
+def _pattern(file: _Source, index: int, table: Any) -> DraftPattern:
     path = ("pattern", index)
     table = _checked_table(file, path, table, _POLICY_KEYS | _PATTERN_KEYS)
     if len(_PATTERN_KEYS & table.keys()) != 1:

@@ -1,5 +1,6 @@
 """From a spider's arguments to a crawl's rules and seeds, checked before anything is stored."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -65,8 +66,10 @@ class Plan:
 def load(arguments: Mapping[str, Any]) -> Plan:
     """Read and check a crawl's arguments, its file and every seed. Faults are InputErrors.
 
-    Arguments override the file. Those that start with "_", or are None, are ignored.
+    Arguments override the file. Those that start with "_", or are None, are ignored. But `_json`
+    may hold more arguments, as JSON, since on a command line every value is text.
     """
+    arguments = {**json.loads(arguments.get("_json", "{}")), **arguments}
     arguments = {k: v for k, v in arguments.items() if not k.startswith("_") and v is not None}
     if "crawl" in arguments:  # scrapyd keeps `name` for itself, and refuses a job that has it.
         arguments.setdefault("name", arguments.pop("crawl"))
@@ -128,14 +131,19 @@ def _slips(patterns: list[DraftPattern]) -> Iterator[str]:
 
 
 def _merged_patterns(rules: Rules, draft: Draft) -> list[DraftPattern]:
-    """An argument's `deny` goes first. Its `match` stands in for the `match` patterns there are."""
+    """An argument's `deny` goes first. Its `match` stands in for the `match` patterns there are.
+
+    The tables of the argument `pattern` keep their order.
+    """
     kept = [DraftPattern(r.pattern, r.deny, r.own_keys, r.label) for r in rules.patterns]
     if not kept and not draft.places.keys() & {"match", "deny"}:
         return draft.patterns
-    if matches := [each for each in draft.patterns if not each.deny]:
-        first = next((i for i, each in enumerate(kept) if not each.deny), len(kept))
-        kept[first:] = matches + [each for each in kept[first:] if each.deny]
-    return [each for each in draft.patterns if each.deny] + kept
+    if all(each.deny for each in draft.patterns):
+        return draft.patterns + kept
+    first = next((i for i, each in enumerate(kept) if not each.deny), len(kept))
+    ordered = [each for each in draft.patterns if each.place != "deny"]
+    kept[first:] = ordered + [each for each in kept[first:] if each.deny]
+    return [each for each in draft.patterns if each.place == "deny"] + kept
 
 
 def _checked(rules: Rules, places: Mapping[str, str]) -> Rules:
