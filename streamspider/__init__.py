@@ -7,7 +7,8 @@ from streamspider.errors import InputError, ServerError, StreamSpiderError
 
 if TYPE_CHECKING:
     from streamspider.addon import Addon
-    from streamspider.api import Crawl
+    from streamspider.api.crawling import crawl
+    from streamspider.api.steering import Crawl
     from streamspider.spiders.generic import GenericSpider
     from streamspider.strategies import Link, Page, Scores, Strategy
 
@@ -23,12 +24,14 @@ __all__ = [
     "ServerError",
     "Strategy",
     "StreamSpiderError",
+    "crawl",
 ]
 
 # Imported on first use: Scrapy alone takes longer to load than the command line may take to answer.
 _LAZY = {
     "Addon": "streamspider.addon",
-    "Crawl": "streamspider.api",
+    "Crawl": "streamspider.api.steering",
+    "crawl": "streamspider.api.crawling",
     "GenericSpider": "streamspider.spiders.generic",
     **dict.fromkeys(("Link", "Page", "Scores", "Strategy"), "streamspider.strategies"),
 }

@@ -4,7 +4,6 @@ import os
 import re
 import sys
 import time
-from collections import OrderedDict
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -12,15 +11,14 @@ from typing import TYPE_CHECKING, Self
 from streamspider.cli.base import safe
 from streamspider.cli.forecast import Forecast
 from streamspider.control import Status
+from streamspider.control.running.logs import LOG_LINE, Echoes
 from streamspider.frontier.admin.progress import counted, describe_queue, roughly
 
 if TYPE_CHECKING:
     from rich.live import Live
 
-_LOG_LINE = re.compile(r"[\d-]+ [\d:]+ (?P<message>(?P<level>[A-Z]+): .*)")
 _PROGRESS = re.compile(r"INFO: [\d,]+ pages? \(")
 _STYLES = {"WARNING": "yellow", "ERROR": "red", "CRITICAL": "red"}
-_ECHO_SECONDS = 10.0
 _BAR_WIDTH = 30
 
 
@@ -32,7 +30,7 @@ class Display:
 
     def __init__(self, workers: int) -> None:
         self._is_numbered = workers > 1
-        self._said: OrderedDict[str, tuple[int, float]] = OrderedDict()
+        self._echoes = Echoes()
         self._live: Live | None = None
         self._forecast = Forecast()
 
@@ -60,11 +58,11 @@ class Display:
 
     def relay(self, number: int, line: str) -> None:
         """Show a line from the log of the worker with this number."""
-        parts = _LOG_LINE.match(line)
+        parts = LOG_LINE.match(line)
         if parts and _PROGRESS.match(parts["message"]):
             if self._live:
                 return
-        elif parts and self._is_echo(number, parts["message"]):
+        elif parts and self._echoes.is_echo(number, parts["message"]):
             return
         prefix = f"[{number}] " if self._is_numbered else ""
         self._write(prefix + line.expandtabs(), parts["level"] if parts else "")
@@ -94,12 +92,6 @@ class Display:
         if note:
             text.append(f"\n  {safe(note)}" if status else safe(note), "yellow")
         self._spinner.update(text=text)
-
-    def _is_echo(self, number: int, message: str) -> bool:
-        now = time.monotonic()
-        while self._said and next(iter(self._said.values()))[1] < now - _ECHO_SECONDS:
-            self._said.popitem(last=False)
-        return self._said.setdefault(message, (number, now))[0] != number
 
     def _write(self, line: str, level: str) -> None:
         try:

@@ -26,6 +26,7 @@ class Destination:
     rabbitmq_queue: str
     worker: str
     rotate_size: int = 256 * 2**20
+    loop_socket: int | None = None  # its file descriptor
     path: Path | None = None  # the file or folder that the user has named for one output
 
 

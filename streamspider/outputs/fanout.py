@@ -14,11 +14,12 @@ from streamspider.outputs.base import Destination, Output
 from streamspider.outputs.delivery import Delivery
 from streamspider.outputs.files import CsvOutput, FileOutput
 from streamspider.outputs.formats import FORMATS
+from streamspider.outputs.loop import LoopOutput
 from streamspider.outputs.markdown import MarkdownOutput
 from streamspider.outputs.named_file import NamedCsvOutput, NamedFileOutput
 from streamspider.outputs.pagefile import repair_folder
 from streamspider.rules import Rules
-from streamspider.rules.output_names import MIRRORS, OUTPUTS, output_kind, output_path
+from streamspider.rules.output_names import LOOP, MIRRORS, OUTPUTS, output_kind, output_path
 from streamspider.web.http import Reply
 
 logger = logging.getLogger(__name__)
@@ -175,6 +176,8 @@ class Outputs:
             return SqliteOutput(self._settle, to)
         if kind == "markdown":
             return MarkdownOutput(self._settle, to)
+        if kind == LOOP:
+            return LoopOutput(self._settle, to)
         if kind == "csv":
             return (NamedCsvOutput if to.path else CsvOutput)(self._settle, to)
         return (NamedFileOutput if to.path else FileOutput)(self._settle, to, FORMATS[kind])
@@ -211,6 +214,6 @@ class Outputs:
 
 def _checked(kinds: Sequence[str]) -> tuple[str, ...]:
     for kind in kinds:
-        if output_kind(kind) not in OUTPUTS:
+        if output_kind(kind) not in (*OUTPUTS, LOOP):
             raise InputError(f"There is no output {kind!r}. Choose among {', '.join(OUTPUTS)}.")
     return tuple(dict.fromkeys(kinds))

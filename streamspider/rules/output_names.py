@@ -11,6 +11,8 @@ from streamspider.rules.values import one_of
 OUTPUTS = ("rabbitmq", "jsonl", "jsonl.gz", "warc", "csv", "markdown", "sqlite", "opensearch")
 MIRRORS = frozenset({"markdown", "sqlite", "opensearch"})
 """The kinds that hold what the site offers now. They get `MIRRORED_EVENTS`, asked for or not."""
+LOOP = "loop"
+"""The output of the workers that feed a loop in Python. It is theirs, so no rules name it."""
 _ENDINGS = {
     ".jsonl": "jsonl",
     ".jsonl.gz": "jsonl.gz",

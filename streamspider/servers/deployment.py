@@ -15,6 +15,7 @@ from streamspider.frontier.connection import Connection
 from streamspider.frontier.frontier import MAX_PARTITIONS
 from streamspider.rules import Rules
 from streamspider.rules.error_text import located
+from streamspider.rules.output_names import LOOP
 from streamspider.rules.values import parse_table
 from streamspider.servers.embedded import EmbeddedServer
 
@@ -41,6 +42,7 @@ class Deployment:
     dns_servers: tuple[str, ...] = ()
     browser: str = ""
     browser_pages: int = 8
+    loop_socket: int | None = None  # the file descriptor by which a worker feeds a loop in Python
 
     @classmethod
     def read(
@@ -83,6 +85,7 @@ class Deployment:
             partitions=number("STREAMSPIDER_PARTITIONS", MAX_PARTITIONS),
             browser=text("STREAMSPIDER_BROWSER"),
             browser_pages=number("STREAMSPIDER_BROWSER_PAGES", 256) or 8,
+            loop_socket=number("STREAMSPIDER_LOOP_SOCKET", 2**31),
             dns_servers=tuple(
                 servers.replace(",", " ").split() if isinstance(servers, str) else servers
             ),
@@ -92,6 +95,8 @@ class Deployment:
         return (self.pages_dir or self.data_dir) / crawl / "pages"
 
     def outputs_for(self, rules: Rules) -> tuple[str, ...]:
+        if self.loop_socket:
+            return (*(rules.outputs or ()), LOOP)
         default = ("rabbitmq",) if self.rabbitmq_url else ("jsonl",)
         return default if rules.outputs is None else rules.outputs
 
@@ -99,7 +104,7 @@ class Deployment:
         from streamspider.outputs import Destination  # most commands write no pages
 
         folder, url, queue = self.pages_folder(crawl), self.rabbitmq_url, self.rabbitmq_queue
-        return Destination(crawl, folder, url, queue, worker, self.file_size)
+        return Destination(crawl, folder, url, queue, worker, self.file_size, self.loop_socket)
 
     @asynccontextmanager
     async def redis(self) -> AsyncIterator["Redis"]:

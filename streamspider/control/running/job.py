@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,12 @@ def read_job(sources: Sequence[str], name: str | None, assignments: Sequence[str
     if not arguments.keys() & {"config", "seeds", "seeds_file"}:
         if "name" not in arguments and not has_storage(deployment):
             raise InputError("Say what to crawl: URLs, a file of them, or a crawl file (.toml).")
-        arguments["name"] = asyncio.run(_existing_name(deployment, arguments.get("name")))
+        arguments["name"] = asyncio.run(existing_name(deployment, arguments.get("name")))
+    return checked_job(arguments, settings, deployment)
+
+
+def checked_job(arguments: dict[str, str], settings: dict[str, str], deployment: Deployment) -> Job:
+    """Checks all that can be checked with no server."""
     plan = load(arguments)
     if plan.rules:
         load_strategy(plan.rules.strategy, plan.rules.focus)
@@ -52,10 +57,10 @@ def read_words(
 ) -> tuple[dict[str, str], dict[str, str], Deployment]:
     """The spider's arguments, Scrapy's settings, and where those put the servers."""
     arguments, settings = _assigned(assignments)
-    for key, value in _from_sources(sources, name).items():
+    for key, value in source_arguments(sources, name).items():
         if arguments.setdefault(key, value) != value:
             raise InputError(f"--set {key}=... contradicts the rest of the command. Give it once.")
-    return arguments, settings, _deployment(settings)
+    return arguments, settings, deployment_of(settings)
 
 
 def _assigned(assignments: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
@@ -71,7 +76,8 @@ def _assigned(assignments: Sequence[str]) -> tuple[dict[str, str], dict[str, str
     return arguments, settings
 
 
-def _from_sources(sources: Sequence[str], name: str | None) -> dict[str, str]:
+def source_arguments(sources: Sequence[str], name: str | None) -> dict[str, str]:
+    """The spider's arguments for URLs, files of them and a crawl file."""
     files = [word for word in sources if word.lower().endswith(".toml") and "://" not in word]
     seeds = [word for word in sources if word not in files]
     if len(files) > 1:
@@ -84,12 +90,16 @@ def _from_sources(sources: Sequence[str], name: str | None) -> dict[str, str]:
     return arguments
 
 
-def _deployment(settings: dict[str, str]) -> Deployment:
-    values: dict[str, Any] = os.environ | {key: value for key, value in settings.items() if value}
+def deployment_of(
+    settings: dict[str, str], environment: Mapping[str, str] = os.environ
+) -> Deployment:
+    values: dict[str, Any] = dict(environment) | {
+        key: value for key, value in settings.items() if value
+    }
     return Deployment.read(values.get)
 
 
-async def _existing_name(deployment: Deployment, name: str | None) -> str:
+async def existing_name(deployment: Deployment, name: str | None) -> str:
     async with Control.open(deployment, name) as control:
         if (await control.frontier()).rules.unrestricted:
             raise InputError(

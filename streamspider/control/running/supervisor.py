@@ -4,10 +4,11 @@ import asyncio
 import json
 import os
 import signal
+import socket
 import sys
 from asyncio.subprocess import PIPE, STDOUT, Process
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext, suppress
 from time import monotonic, time
 from typing import Protocol
 
@@ -51,8 +52,11 @@ async def open_redis(job: Job) -> AsyncIterator[Redis]:
 class Supervisor:
     """The parent of a crawl's worker processes. It restarts any that die, so the crawl goes on."""
 
-    def __init__(self, job: Job, redis: Redis, log: Log) -> None:
-        self._job, self._redis, self._log = job, redis, log
+    def __init__(
+        self, job: Job, redis: Redis, log: Log, connect: Callable[[], socket.socket] | None = None
+    ) -> None:
+        """Workers that feed a loop in Python each get a new socket from `connect`."""
+        self._job, self._redis, self._log, self._connect = job, redis, log, connect
         self._catalog = Catalog(redis.connection, job.plan.name)
         self._control: Control | None = None
         self._started = time()
@@ -120,12 +124,15 @@ class Supervisor:
 
     async def _run_worker(self, number: int, joining: bool) -> tuple[int, bool]:
         """Returns its exit code, and whether it got as far as joining the crawl."""
-        process = await _spawn(self._started)
+        command = self._job.command(joining)
+        with self._connect() if self._connect else nullcontext() as link:
+            command += ["-s", f"STREAMSPIDER_LOOP_SOCKET={link.fileno()}"] if link else []
+            process = await _spawn(self._started, link)
         assert process.stdin and process.stdout
         self._processes.add(process)
         if self._stopping.is_set():
             process.terminate()
-        process.stdin.write(json.dumps(self._job.command(joining)).encode() + b"\n")
+        process.stdin.write(json.dumps(command).encode() + b"\n")
         roll_call = asyncio.create_task(self._await_joining(process))
         while not process.stdout.at_eof():
             with suppress(ValueError):  # a line past the limit
@@ -168,7 +175,7 @@ class Supervisor:
         return False
 
 
-async def _spawn(started: float) -> Process:
+async def _spawn(started: float, link: socket.socket | None) -> Process:
     environment = os.environ | {
         # With this set, Scrapy looks for no scrapy.cfg.
         "SCRAPY_SETTINGS_MODULE": "streamspider.settings",
@@ -185,6 +192,7 @@ async def _spawn(started: float) -> Process:
         stderr=STDOUT,
         env=environment,
         limit=_LONGEST_LINE,
+        pass_fds=[link.fileno()] if link else [],
         # Or Ctrl-C would reach it twice, which Scrapy takes as an order to drop everything.
         start_new_session=True,
     )

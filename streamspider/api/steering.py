@@ -1,7 +1,6 @@
-"""The blocking Python interface to a crawl."""
+"""`Crawl`: the blocking Python interface to a stored crawl."""
 
 import asyncio
-import os
 import threading
 import weakref
 from collections.abc import Callable, Coroutine
@@ -9,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from streamspider.api.environment import environment_for
 from streamspider.control import Applied, Control
 from streamspider.control.control import PathText
 from streamspider.errors import InputError
@@ -117,9 +117,4 @@ async def _hold_open(
 
 
 def _deployment(redis_url: str | None, data_dir: PathText | None) -> Deployment:
-    """A data folder that is named is meant, even if the environment names a Redis."""
-    if not (redis_url or data_dir):
-        return Deployment.read()
-    given = {"REDIS_URL": redis_url, "STREAMSPIDER_DATA_DIR": data_dir}
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("REDIS_")}
-    return Deployment.read(lambda key: given.get(key) or inherited.get(key))
+    return Deployment.read(environment_for(redis_url, data_dir).get)
