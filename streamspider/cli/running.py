@@ -17,7 +17,7 @@ from streamspider.errors import InputError
     "outputs",
     metavar="PATH",
     multiple=True,
-    help="Where pages go, by its ending: .jsonl, .csv, .db (a search index), or / (Markdown files).",
+    help="Where pages go, by its ending: .jsonl, .csv, .db (to search), or / (Markdown files).",
 )
 @click.option("--max-pages", type=click.IntRange(1), metavar="N", help="End after so many pages.")
 @click.option("--under", metavar="PREFIX", multiple=True, help="Stay below a path, such as /docs/.")

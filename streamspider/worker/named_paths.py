@@ -48,21 +48,25 @@ async def _taken_by(connection: Connection, crawl: str, output: str, path: Path)
     return "" if is_own else f"the crawl {crawl} is not writing to it"
 
 
-def new_paths(rules: Rules) -> list[str]:
-    """The outputs whose file or folder is yet to be made, or is empty."""
-    return [output for output, path in _named(rules) if _is_empty(path)]
+async def unfilled_paths(connection: Connection, rules: Rules) -> list[str]:
+    """The outputs that lack pages which the crawl has published. Ask before they are opened."""
+    catalog = Catalog(connection, rules.name)
+    if not (any(_named(rules)) and (stored := await catalog.read())):
+        return []
+    if not (await take_census(Frontier(catalog, *stored).partitions)).totals["messages"]:
+        return []
+    before = stored[0].rules.outputs or ()
+    return [output for output, path in _named(rules) if output not in before or _is_empty(path)]
 
 
 async def catch_up(frontier: Frontier, outputs: list[str]) -> None:
     """A new mirror must come to hold what the site offers, so the crawl republishes for it."""
-    if not (outputs and (await take_census(frontier.partitions)).totals["messages"]):
-        return
     if mirrors := [output for output in outputs if output_kind(output) in MIRRORS]:
         if pages := await republish(frontier):
             known = counted(pages, "page")
             logger.info("Fetching %s of earlier runs again, to fill %s.", known, mirrors[0])
         await frontier.reload()
-    else:
+    elif outputs:
         logger.warning(
             "%s will lack the pages of earlier runs. To have those too, run `streamspider "
             "republish --name %s`, and then the crawl.",

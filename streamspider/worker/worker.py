@@ -46,7 +46,7 @@ from streamspider.worker.dispatcher import Dispatcher
 from streamspider.worker.jobs import Jobs
 from streamspider.worker.joining import intended_rules, join, log_changes
 from streamspider.worker.lane import Lane
-from streamspider.worker.named_paths import catch_up, new_paths, refuse_taken_paths
+from streamspider.worker.named_paths import catch_up, refuse_taken_paths, unfilled_paths
 from streamspider.worker.publisher import Publisher
 from streamspider.worker.report import Report
 from streamspider.worker.seeding import Seeding
@@ -111,7 +111,7 @@ class Worker:
                 find_chromium(deployment.browser)
             risks = await Catalog(redis.connection, plan.name).check_server()
             await refuse_taken_paths(redis.connection, rules)
-            unfilled = new_paths(rules)
+            unfilled = await unfilled_paths(redis.connection, rules)
             outputs = Outputs(deployment.destination(plan.name, name))
             await outputs.open(options.outputs_for(rules))
             resources.push_async_callback(outputs.close, 0)

@@ -40,8 +40,9 @@ class Driver:
         self.run(self.connection.close())
         self._runner.close()
 
-    def create(self, name="test", partitions=1, lease=30.0, **policy):
-        rules = replace(Rules.for_spider(name, **{"limitation": -1, **policy}), lease=lease)
+    def create(self, name="test", partitions=1, lease=30.0, max_pages=-1, **policy):
+        rules = Rules.for_spider(name, **{"limitation": -1, **policy})
+        rules = replace(rules, lease=lease, max_pages=max_pages)
         self.frontier, _ = self.run(
             Frontier.apply(self.connection, name, lambda _: rules, partitions)
         )
@@ -69,7 +70,7 @@ class Driver:
 
     def offers(self, *urls, **options):
         book = self.frontier.versioned_rules
-        return [make_offer(book, url, book.rules.default, 0, **options) for url in urls]
+        return [make_offer(book, url, book.rule_for(url), 0, **options) for url in urls]
 
     def offer(self, *urls, **options):
         """Each URL's reason: 0 if it had been seen."""
