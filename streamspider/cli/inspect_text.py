@@ -20,6 +20,7 @@ from streamspider.web.readable import readable
 
 _MOST_LINES, _MOST_LINKS, _MOST_ITEMS = 12, 15, 5
 _LINE_WIDTH, _URL_WIDTH, _TEXT_WIDTH = 200, 64, 40
+_CUT_MARK = "... (--all)"
 _LABEL_WIDTH, _ENDLESS = 12, 10**9
 # Python calls these unprintable, but prose has them, and no terminal obeys them.
 _HARMLESS = re.compile("([\u00a0\u2000-\u200a\u200c\u200d\u202f\u205f\u3000])")
@@ -55,7 +56,7 @@ def _summary(result: Inspection) -> Iterator[str]:
         yield _row("Redirect", _plain(f"{how}, to {readable(hop.to)}"))
     if result.status:
         yield _row("Response", _plain(_response(result)))
-    if result.pattern or result.reason != "whitelist":
+    if result.reason != "whitelist":
         yield _row("Pattern", _plain(result.pattern or "none; the defaults apply"))
     if result.robots:
         yield _row("robots.txt", _plain(_robots(result.robots)))
@@ -125,7 +126,7 @@ def _record(
 def _value(value: Any, is_whole: bool) -> str:
     """As JSON, so that a number differs from a string, and stray spaces can be seen."""
     text = json.dumps(value, ensure_ascii=False)
-    return _plain(text if is_whole else _cut(text, _LINE_WIDTH))
+    return _plain(text if is_whole else _cut(text, _LINE_WIDTH, _CUT_MARK))
 
 
 def _passage(text: str, is_whole: bool) -> Iterator[str]:
@@ -138,7 +139,7 @@ def _passage(text: str, is_whole: bool) -> Iterator[str]:
         if room <= 0:
             yield from _more(len(lines) - index, "line", "  ")
             return
-        line = line if is_whole else _cut(line, 2 * _LINE_WIDTH)
+        line = line if is_whole else _cut(line, 2 * _LINE_WIDTH, _CUT_MARK)
         room -= cell_len(line) // 100 + bool(line)
         yield from (f"  {part}".rstrip() for part in _wrapped(line, 2))
 
@@ -197,10 +198,12 @@ def _padded(text: str, width: int) -> str:
     return text + " " * (width - cell_len(text))
 
 
-def _cut(text: str, width: int) -> str:
+def _cut(text: str, width: int, mark: str = "...") -> str:
     """Widths are a terminal's columns, of which a Chinese character takes two."""
     text = text[: 2 * width]
-    return text if cell_len(text) <= width else set_cell_size(text, width - 3).rstrip() + "..."
+    return (
+        text if cell_len(text) <= width else set_cell_size(text, width - len(mark)).rstrip() + mark
+    )
 
 
 def _columns() -> int:

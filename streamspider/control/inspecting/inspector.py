@@ -92,6 +92,8 @@ async def _visited(visitor: Visitor, visits: list[Visit]) -> Inspection:
     state = "failed" if reason in _OBSTACLES else reason.state
     words = _OBSTACLES.get(reason) or refusal_in_words(rules, url, reason)
     result = Inspection(url, state, reason.label, words, visit.error, message=visit.message)
+    if reason is Reason.BINARY and visit.lease.entry.kind == Kind.PAGE:
+        result.error = ""  # a seed is also tried as a sitemap, which nobody took this one for
     if reason is Reason.ROBOTS_PENDING:
         result.reason = (reason_for(visit.fault) if visit.fault else Reason.HTTP_ERROR).label
     result.pattern = _pattern_for(rules, url)
@@ -111,7 +113,7 @@ async def _visited(visitor: Visitor, visits: list[Visit]) -> Inspection:
         result.proxy, result.rendered = fetched.proxy and redact(fetched.proxy), fetched.is_rendered
     if visit.redirect and isinstance(refusal := visit.redirect.fate, Reason):
         why = refusal_in_words(rules, visit.redirect.url, refusal)
-        result.explanation = f"redirects to a URL that is not fetched: {why}"
+        result.explanation = f"its target is not fetched: {why}"
         result.notes += advice_for(rules, visit.redirect.url, refusal)
     result.notes += advice_for(rules, url, reason, result.content_type or "")
     if reason is Reason.UNPUBLISHED and rules.is_outside(url):

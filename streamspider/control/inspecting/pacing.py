@@ -37,7 +37,7 @@ class Pacing:
         self._address_parallelism, self._on_wait = address_parallelism, on_wait
         self._domains: defaultdict[str, _Site] = defaultdict(_Site)
         self._hosts: defaultdict[str, _Site] = defaultdict(_Site)
-        self._has_ended = asyncio.Event()
+        self._has_ended, self._told = asyncio.Event(), set[Reason]()
 
     @asynccontextmanager
     async def turn(self, url: str, policy: Policy, crawl_delay: float) -> AsyncIterator[None]:
@@ -49,7 +49,8 @@ class Pacing:
             until, reason = self._earliest(domain, host, policy, crawl_delay)
             if (wait := until - monotonic()) <= 0:
                 break
-            if _WORTH_TELLING <= wait < math.inf:
+            if _WORTH_TELLING <= wait < math.inf and reason not in self._told:
+                self._told.add(reason)
                 self._on_wait(wait, reason)
             with suppress(TimeoutError):
                 async with asyncio.timeout(None if math.isinf(wait) else wait):
