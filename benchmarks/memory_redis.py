@@ -25,6 +25,7 @@ from tests.support.servers import RedisServer
 WEEK = 7 * 86_400_000
 CLAIM_SIZE, LINKS_TOGETHER, TIMED_PAGES = 128, 10, 20_000
 ROBOTS = b"User-agent: *\nDisallow: /private/\nDisallow: /search\n"
+REFERRER = fingerprint_of("https://www.site.com/", "site.com")
 BLOCKS = 4  # side blocks, as on an average real page
 VALIDATORS = entries.Payload(
     read_at=1_800_000_000_000, validators=[b'"5f3a9c1e-b2d4"', b"Fri, 25 Dec 2026 06:00:00 GMT"]
@@ -64,9 +65,12 @@ class Bench:
         return max(calls, default=(0, "none over 5 ms"))
 
     async def offer(self, offers):
-        under_way = deque()
+        """Each has a referrer, whose own URL is counted with the fetched pages."""
+        under_way, versioned = deque(), self.frontier.versioned_rules
         while part := list(itertools.islice(offers, MAX_OFFERS)):
-            under_way.append(asyncio.ensure_future(self.frontier.offer(part)))
+            batch = Batch(offers=[(part, b"")], referrers=[(REFERRER, "")])
+            sending = self.partition.finish(versioned, "", batch, announce=True)
+            under_way.append(asyncio.ensure_future(sending))
             await (under_way.popleft() if len(under_way) > 2 else asyncio.sleep(0))
         await asyncio.gather(*under_way)
 

@@ -25,7 +25,7 @@ class Trace(NamedTuple):
     """What one partition knows of the page on which a URL was found."""
 
     url: str
-    referrer: bytes  # without the URL: the fingerprint that another partition may know
+    key: bytes  # without the URL: the fingerprint or digest that another partition may know
 
 
 class Refetch(NamedTuple):
@@ -53,7 +53,7 @@ class Batch:
     alone: list[int] = field(default_factory=list)  # tokens of URLs that are being tried alone
     disowned: list[tuple[bytes, str]] = field(default_factory=list)  # content key, URL
     contents: list[tuple[bytes, str]] = field(default_factory=list)
-    traces: list[bytes] = field(default_factory=list)  # fingerprints, to find their referrers
+    traces: list[tuple[bytes, bool]] = field(default_factory=list)  # as for lua/trace.lua
     marks: list[list[int]] = field(default_factory=list)  # of a URL, then of its page's news
     skips: list[tuple[bytes, int]] = field(default_factory=list)  # fingerprint, reason
     counts: dict[int | str, int] = field(default_factory=dict)  # by reason or by name

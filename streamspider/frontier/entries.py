@@ -13,7 +13,7 @@ from streamspider.web.traps.ledger import Tally
 
 FINGERPRINT_SIZE = 9
 # After a fingerprint, each makes a key among the contents: of the URL of a page whose links were
-# taken; of one that is not the first with its content; and of the URL that it redirects to.
+# taken; of a published one that is not the first with its content; and of where it redirects to.
 REFERRER_KEY, COPY_KEY, TARGET_KEY = b"u", b"p", b"t"
 MAX_DEPTH = 0xFFFF
 MAX_PRIORITY = 30_000
@@ -290,6 +290,7 @@ class Outcome(NamedTuple):
     sample: Sequence[int] = ()  # 1 if rendering found more, or 0; then its shape and template
     target: str = ""  # where it redirects to
     messages: int = 0  # how many it has given, which count against the budgets
+    is_original: bool = False  # the contents have its URL, under its record's digest
     claimed: int = 0  # the claim's time
 
 

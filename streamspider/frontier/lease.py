@@ -47,7 +47,7 @@ class Lease(Interruptible):
         self.tallies: list[Tally] = []  # what its page has shown, for its origin's ledger
         self.if_dead: Sequence[Tally] = ()  # what an HTTP error would show instead
         self.sample: Sequence[int] = ()  # as in `Outcome`
-        self.target, self.messages = "", 0  # likewise
+        self.target, self.messages, self.is_original = "", 0, False  # likewise
         self._references = 1
 
     @property
@@ -86,7 +86,12 @@ class Lease(Interruptible):
         if not self._references:
             assert self.outcome
             tallies = self.if_dead if self.outcome.reason == Reason.HTTP_ERROR else self.tallies
-            self._conclude(self.outcome._replace(tallies=tallies, messages=self.messages))
+            is_original = self.is_original and self.outcome.reason < Reason.REDIRECTED
+            self._conclude(
+                self.outcome._replace(
+                    tallies=tallies, messages=self.messages, is_original=is_original
+                )
+            )
 
     def close(self) -> None:
         """End the request's own hold. The lease must have been given an outcome."""

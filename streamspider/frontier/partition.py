@@ -99,7 +99,7 @@ class Partition:
             reply[b"news"],
             reply[b"slots"],
             reply[b"homes"],
-            [Trace(url.decode(), referrer) for url, referrer in reply[b"traces"]],
+            [Trace(url.decode(), key) for url, key in reply[b"traces"]],
         )
 
     async def claim(
@@ -185,9 +185,9 @@ class Partition:
         is_pending = facts.get(b"reason") in (Reason.QUEUED, Reason.DOUBTFUL)
         return Record.unpack(facts.get(b"record", b"")), is_pending
 
-    async def trace(self, fingerprints: Sequence[bytes], are_referrers: bool) -> list[Trace]:
-        found = await self.run("trace", fingerprints=fingerprints, are_referrers=are_referrers)
-        return [Trace(url.decode(), referrer) for url, referrer in found]
+    async def trace(self, keys: Sequence[bytes], are_on_trail: bool) -> list[Trace]:
+        found = await self.run("trace", keys=keys, are_on_trail=are_on_trail)
+        return [Trace(url.decode(), key) for url, key in found]
 
     async def robots_texts(self, origins: Sequence[str]) -> list[tuple[bytes, bytes]]:
         """Each one's robots.txt, and the rules of its tdmrep.json."""

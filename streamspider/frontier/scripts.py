@@ -50,6 +50,7 @@ _CONSTANTS = {
         CRASHES_BEFORE_ALONE=entries.CRASHES_BEFORE_ALONE,
         MAX_REDIRECTS=MAX_REDIRECTS,
         REFERRER_KEY=repr(entries.REFERRER_KEY.decode()),
+        COPY_KEY=repr(entries.COPY_KEY.decode()),
         TARGET_KEY=repr(entries.TARGET_KEY.decode()),
     ),
 }

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from streamspider.frontier.partition import Partition
 from streamspider.web.http import MAX_REDIRECTS
 
+MOST_STEPS = (
+    MAX_REDIRECTS + 3
+)  # from the URL, past its redirects and the page, to that one's digest
 _AT_ONCE = 200
 
 
@@ -14,17 +17,17 @@ async def found_on(
 ) -> list[str]:
     """For each URL, that of a page which links to it. Empty for a seed, and if it is not known."""
     urls, asking = [""] * len(fingerprints), {i: f for i, f in enumerate(fingerprints) if f}
-    for _ in range(MAX_REDIRECTS + 2):
+    for step in range(MOST_STEPS):
         groups: defaultdict[int, list[int]] = defaultdict(list)
-        for index, fingerprint in asking.items():
-            groups[fingerprint[0] % len(partitions)].append(index)
-        elsewhere = {}
+        for index, key in asking.items():
+            groups[key[0] % len(partitions)].append(index)
+        elsewhere, are_on_trail = {}, are_referrers or step > 0
         for home, group in groups.items():
             for part in (group[at : at + _AT_ONCE] for at in range(0, len(group), _AT_ONCE)):
-                traces = await partitions[home].trace([asking[i] for i in part], are_referrers)
-                for index, (url, referrer) in zip(part, traces, strict=True):
+                traces = await partitions[home].trace([asking[i] for i in part], are_on_trail)
+                for index, (url, key) in zip(part, traces, strict=True):
                     urls[index] = url
-                    if referrer and referrer[0] % len(partitions) != home:
-                        elsewhere[index] = referrer
-        asking, are_referrers = elsewhere, True
+                    if key and key[0] % len(partitions) != home:
+                        elsewhere[index] = key
+        asking = elsewhere
     return urls

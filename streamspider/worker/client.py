@@ -12,7 +12,6 @@ from weakref import WeakValueDictionary
 
 import msgpack
 
-from streamspider.frontier import trail
 from streamspider.frontier.batch import Linker, Refetch, Trace, in_parts
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import (
@@ -30,6 +29,7 @@ from streamspider.frontier.lease import Lease
 from streamspider.frontier.offers import make_offer
 from streamspider.frontier.permit import Abandoned, Permit
 from streamspider.frontier.records import Record
+from streamspider.frontier.trail import MOST_STEPS
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.processing.client import FrontierClient, OnAnswer
 from streamspider.processing.notices import Notices
@@ -129,18 +129,7 @@ class BatchingClient(FrontierClient):
         self.first_url(lease.fingerprint + COPY_KEY, lease.url)
 
     def found_on(self, lease: Lease) -> Awaitable[str]:
-        answer: asyncio.Future[Trace] = asyncio.get_running_loop().create_future()
-        lane = self._lane_of(lease.fingerprint[0])
-        lane.pending.batch.traces.append(lease.fingerprint)
-        lane.pending.on_trace.append(lambda t: None if answer.done() else answer.set_result(t))
-        return self._trace_on(lane, answer)
-
-    async def _trace_on(self, lane: Lane, answer: Awaitable[Trace]) -> str:
-        url, referrer = await answer
-        if referrer and self._lane_of(referrer[0]) is not lane:
-            tracing = partial(trail.found_on, self._frontier.partitions, [referrer], True)
-            [url] = await self.persist(tracing)
-        return url
+        return self._follow_trail(lease.fingerprint, self._trace(lease.fingerprint, False))
 
     def disown(self, lease: Lease, digest: bytes = b"") -> None:
         if any(digest := digest or lease.record.digest):
@@ -267,6 +256,21 @@ class BatchingClient(FrontierClient):
     def _lane_of(self, shard: int) -> Lane:
         """The first byte of a fingerprint, or of a digest, is its shard."""
         return self._lanes[shard % len(self._lanes)]
+
+    def _trace(self, key: bytes, is_on_trail: bool) -> asyncio.Future[Trace]:
+        trace: asyncio.Future[Trace] = asyncio.get_running_loop().create_future()
+        pending = self._lane_of(key[0]).pending
+        pending.batch.traces.append((key, is_on_trail))
+        pending.on_trace.append(lambda found: None if trace.done() else trace.set_result(found))
+        return trace
+
+    async def _follow_trail(self, asked: bytes, trace: Awaitable[Trace]) -> str:
+        for _ in range(MOST_STEPS):
+            url, key = await trace
+            if not key or self._lane_of(key[0]) is self._lane_of(asked[0]):
+                return url
+            asked, trace = key, self._trace(key, True)
+        return ""
 
     def _home_of(self, address: str, own: int) -> asyncio.Future[int]:
         """The first partition to ask, so that an address which is not shared needs no other."""

@@ -60,3 +60,17 @@ def test_a_page_that_was_being_fetched_when_its_index_was_lost_is_fetched_again(
     assert url_of(again) == LINK
     driver.finish(again, record=PUBLISHED, claimed=again.republished + 1)
     assert driver.claim() == []
+
+
+def test_a_published_page_has_its_url_stored_only_once(driver, tmp_path):
+    driver.create().offer(PAGE)
+    [claim] = driver.claim()
+    link(driver, PAGE, LINK)
+    driver.send(Batch(contents=[(b"12345678", PAGE)]))
+    driver.finish(claim, record=PUBLISHED, is_original=True)
+    pieces = driver.run(driver.partition.command("HVALS", "contents:0"))
+    assert sum(map(len, pieces)) == len(PAGE) and source(driver, LINK) == PAGE
+
+    driver.run(export_crawl(driver.frontier, tmp_path / "crawl"))
+    driver.run(import_crawl(driver.connection, tmp_path / "crawl", "copy", 16))
+    assert source(driver.join("copy"), LINK) == PAGE

@@ -17,7 +17,7 @@
 --   alone       the tokens of URLs that are being tried alone
 --   disowned    each a content's key, and the URL that no longer has that content
 --   contents    each a content's key, and a URL that has it
---   traces      fingerprints, for whose referrers it asks
+--   traces      each a key, and whether it is on a trail already; see trace.lua
 --   marks       each those of a URL, and then of what its page has shown the worker
 --   skips       each a fingerprint, and the reason why that link was not offered
 --   counts      amounts to add, by reason or by name
@@ -28,7 +28,7 @@
 --   slots       for each request, whether it is granted
 --   homes       for each address, its home
 --   owners      for each content, the URL where it was first seen
---   traces      for each, what trace.lua gives
+--   traces      for each, a `Trace`
 --   news        for each list of marks, whether the page has anything new
 --include Offers, Contents, Keys, Leases, Marks, Outcome, Outcomes, Partition, Permits
 --include Queues, Reason, Release, Robots, RobotsReport, Seen, SlotRequest, Store, Trail, call
@@ -70,7 +70,7 @@ end
 for _, token in ipairs(args.alone) do Leases.mark_alone(args.worker, token) end
 for _, content in ipairs(args.disowned) do Contents.disown(unpack(content)) end
 for i, content in ipairs(args.contents) do result.owners[i] = Contents.own(unpack(content)) end
-for i, traced in ipairs(args.traces) do result.traces[i] = Trail.trace(traced) end
+for i, traced in ipairs(args.traces) do result.traces[i] = Trail.trace(unpack(traced)) end
 for i, marks in ipairs(args.marks) do result.news[i] = Marks.is_news(marks) end
 for _, skip in ipairs(args.skips) do Seen.note_skip(unpack(skip)) end
 for name, amount in pairs(args.counts) do Partition.count(name, amount) end

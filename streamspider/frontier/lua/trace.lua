@@ -1,14 +1,12 @@
 -- Tells on which pages some URLs were found.
 --
--- Keys, of a partition: state, seen, contents.
+-- Keys, of a partition: state, seen, records, contents.
 -- Arguments:
---   fingerprints
---   are_referrers  whether they stand for the pages, or for redirects on the way from those
--- Result: for each, a URL or '', and the fingerprint to ask another partition for, or ''.
+--   keys          their fingerprints
+--   are_on_trail  whether these are instead referrers, or keys that other traces have ended at
+-- Result: for each, a `Trace`.
 --no-writes
 --include Trail
 local found = {}
-for i, fingerprint in ipairs(args.fingerprints) do
-  found[i] = Trail.trace(fingerprint, args.are_referrers)
-end
+for i, key in ipairs(args.keys) do found[i] = Trail.trace(key, args.are_on_trail) end
 return found

@@ -173,6 +173,8 @@ class PageReader:
             message["found_on"] = url
         if "duplicate_of" in message or not document.text:
             self._client.keep_url(lease)
+        else:
+            lease.is_original = is_own
 
 
 def _is_shell(document: Document) -> bool:

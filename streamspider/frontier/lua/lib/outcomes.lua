@@ -31,6 +31,7 @@ local function note_done(outcome)
   if not Entry.is_tracked(entry) then return end
   if outcome.target ~= '' then Trail.keep_target(fingerprint, outcome.target) end
   if outcome.record ~= '' then Seen.note_fetch(fingerprint, outcome.record) end
+  if outcome.record ~= '' and outcome.is_original then Trail.note_original(fingerprint) end
   if outcome.next_entry ~= '' then return schedule_next(outcome, Reason.SCHEDULED, 0) end
   Seen.set(fingerprint, reason, entry, now)
 end

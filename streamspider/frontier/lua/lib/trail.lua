@@ -1,30 +1,42 @@
 -- Where a URL came from, and where it leads. The seen set names each URL's referrer by its
--- fingerprint, so a page's URL is stored once for all its links. One that redirects is not stored:
--- the trail goes on through it, to the page that has the link.
---include Const, Contents, Seen
+-- fingerprint. The contents have a page's URL once for all its links: under its digest if it is the
+-- first with that, and else under its fingerprint. One that redirects is not there, so the trail
+-- goes on through it, to the page that has the link.
+--include Buckets, Const, Contents, Records, Seen
 local Trail = {}
+local DIGEST_SIZE = 8
 
 function Trail.keep_url(fingerprint, url) Contents.own(fingerprint .. Const.REFERRER_KEY, url) end
 
+local function forget(key) Contents.disown(key, Contents.owner(key)) end
+
+-- The page's record now leads to its URL.
+function Trail.note_original(fingerprint) forget(fingerprint .. Const.REFERRER_KEY) end
+
 function Trail.keep_target(fingerprint, url)
-  local key = fingerprint .. Const.TARGET_KEY
-  Contents.disown(key, Contents.owner(key))
-  Contents.own(key, url)
+  forget(fingerprint .. Const.TARGET_KEY)
+  Contents.own(fingerprint .. Const.TARGET_KEY, url)
 end
 
 function Trail.target(fingerprint) return Contents.owner(fingerprint .. Const.TARGET_KEY) end
 
--- Returns the URL of the page, or ''. Without one, also the referrer that this partition does not
--- know, if there is one.
-function Trail.trace(fingerprint, is_referrer)
-  local referrer = is_referrer and fingerprint or Seen.referrer(fingerprint)
-  for _ = 0, Const.MAX_REDIRECTS do
-    if referrer == '' then break end
-    local url = Contents.owner(referrer .. Const.REFERRER_KEY)
+-- Returns the URL that a digest or a referrer stands for; or '' and the next key on the trail.
+local function follow(key)
+  if #key == DIGEST_SIZE then return Contents.owner(key), '' end
+  local url = Contents.owner(key .. Const.REFERRER_KEY)
+  if url == '' then url = Contents.owner(key .. Const.COPY_KEY) end
+  return url, url == '' and (Records.page_digest(Buckets.get('records', key)) or Seen.referrer(key))
+end
+
+-- Returns a `Trace`. `key` is a URL's fingerprint, or with `is_on_trail` a key from another trace.
+function Trail.trace(key, is_on_trail)
+  if not is_on_trail then key = Seen.referrer(key) end
+  for _ = 0, Const.MAX_REDIRECTS + 1 do
+    if key == '' then break end
+    local url, next_key = follow(key)
     if url ~= '' then return {url, ''} end
-    local before = Seen.referrer(referrer)
-    if before == '' then return {'', referrer} end
-    referrer = before
+    if next_key == '' then return {'', key} end
+    key = next_key
   end
   return {'', ''}
 end
