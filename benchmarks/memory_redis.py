@@ -42,6 +42,7 @@ def offer_for(number, site):
 
 class Bench:
     def __init__(self, frontier, client):
+        self.referrers = [(REFERRER, "")]  # its own URL is counted with the fetched pages
         self.frontier, self.client, self.partition = frontier, client, frontier.partitions[0]
         self._tokens = itertools.count(1, CLAIM_SIZE)
 
@@ -65,10 +66,9 @@ class Bench:
         return max(calls, default=(0, "none over 5 ms"))
 
     async def offer(self, offers):
-        """Each has a referrer, whose own URL is counted with the fetched pages."""
         under_way, versioned = deque(), self.frontier.versioned_rules
         while part := list(itertools.islice(offers, MAX_OFFERS)):
-            batch = Batch(offers=[(part, b"")], referrers=[(REFERRER, "")])
+            batch = Batch(offers=[(part, b"")], referrers=self.referrers)
             sending = self.partition.finish(versioned, "", batch, announce=True)
             under_way.append(asyncio.ensure_future(sending))
             await (under_way.popleft() if len(under_way) > 2 else asyncio.sleep(0))
@@ -135,10 +135,10 @@ async def bench_on(program):
         await connection.close()
 
 
-async def frontier_costs(program, urls, domains):
+async def frontier_costs(program, urls, domains, are_links=True):
     """An active domain has its robots.txt, two requests in its window, and a URL queued."""
     async with bench_on(program) as bench:
-        longest = []
+        longest, bench.referrers = [], bench.referrers * are_links
 
         def memory():
             longest.append(bench.longest_script())
