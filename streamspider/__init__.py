@@ -1,5 +1,7 @@
 """A distributed, streaming, polite web crawler. The names here are its whole Python interface."""
 
+# Redis's client needs it, and a thread that outlasts the main one could no longer import it.
+import concurrent.futures.thread  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

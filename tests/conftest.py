@@ -15,7 +15,7 @@ hypothesis.settings.load_profile("ci")
 # folder has unit tests, which are quick unless they are marked `slow` or use Hypothesis.
 END_TO_END = (
     *("addon", "applications", "control", "crawls", "dashboard", "faults", "packaging"),
-    *("logins", "rendering"),
+    *("api", "logins", "rendering"),
 )
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -26,14 +26,7 @@ def _blocking(
 
     @wraps(method)
     def call(crawl: "Crawl", /, *arguments: P.args, **keywords: P.kwargs) -> T:
-        if not crawl._release.alive:
-            raise InputError("This Crawl is closed. Make a new one.")
-        coroutine = method(crawl._control, *arguments, **keywords)
-        running = asyncio.run_coroutine_threadsafe(coroutine, crawl._loop)
-        try:
-            return running.result()
-        finally:
-            running.cancel()  # if Ctrl-C ended the wait
+        return crawl._run(lambda: method(crawl._control, *arguments, **keywords))
 
     return call
 
@@ -54,7 +47,8 @@ class Crawl:
     ) -> None:
         opened: Future[_Opened] = Future()
         closing: Future[None] = Future()
-        holding = _hold_open(_deployment(redis_url, data_dir), name, opened, closing)
+        self._deployment = _deployment(redis_url, data_dir)
+        holding = _hold_open(self._deployment, name, opened, closing)
         self._release = weakref.finalize(self, closing.set_result, None)
         # At exit the loop could start no thread, and a private server stops by itself.
         self._release.atexit = False
@@ -92,6 +86,21 @@ class Crawl:
     wait = _blocking(Control.wait)
     reset = _blocking(Control.reset)
 
+    def pages(self) -> Iterator[dict[str, Any]]:
+        """The newest stored message of each page that is still on offer, one at a time.
+
+        Raises InputError if the crawl's outputs store no pages.
+        """
+        from streamspider.control.stored_pages import stored_pages  # it loads the extractors
+
+        frontier = self._run(self._control.frontier)
+        pages = self._run(lambda: stored_pages(self._deployment, frontier))
+
+        async def take() -> dict[str, Any] | None:
+            return await anext(pages, None)
+
+        return iter(lambda: self._run(take), None)
+
     def close(self) -> None:
         self._release()
         self._thread.join()
@@ -101,6 +110,15 @@ class Crawl:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _run(self, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        if not self._release.alive:
+            raise InputError("This Crawl is closed. Make a new one.")
+        running = asyncio.run_coroutine_threadsafe(start(), self._loop)
+        try:
+            return running.result()
+        finally:
+            running.cancel()  # if Ctrl-C ended the wait
 
 
 async def _hold_open(

@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 from typing import Any
 
-_OF_METADATA = ("description", "author", "published", "modified", "image")
+OF_METADATA = ("description", "author", "published", "modified", "image")
 # JSON is YAML, but for these characters. Some readers also end the front matter at any "---".
 _UNFIT = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|(?<=--)-")
 _STAMP = re.compile(rb'^fetched: "([0-9:.TZ-]{24})"\r?$', re.MULTILINE)
@@ -37,10 +37,25 @@ def markdown_file(message: dict[str, Any], stamp: str) -> bytes:
     values = {"url": message["url"], "fetched": stamp}
     values |= {key: message.get(key) for key in ("id", "title", "language")}
     if isinstance(metadata := message.get("metadata"), dict):
-        values |= {key: metadata.get(key) for key in _OF_METADATA}
+        values |= {key: metadata.get(key) for key in OF_METADATA}
     values["fields"] = message.get("fields")
     content = message["markdown"].rstrip("\n")
     return (front_matter(values) + (f"\n{content}\n" if content else "")).encode()
+
+
+def message_in(file: bytes) -> dict[str, Any] | None:
+    """What `markdown_file` has kept of a message. None for a file that it did not write."""
+    start, _, content = file.decode(errors="replace").partition("\n---\n")
+    try:
+        pairs = (line.split(": ", 1) for line in start.split("\n")[1:])
+        message = {key: json.loads(value) for key, value in pairs}
+        message["time"] = round(datetime.fromisoformat(message.pop("fetched")).timestamp() * 1000)
+    except (ValueError, KeyError, TypeError):
+        return None
+    if metadata := {key: message.pop(key) for key in OF_METADATA if key in message}:
+        message["metadata"] = metadata
+    markdown = content.removeprefix("\n").removesuffix("\n")
+    return message | {"markdown": markdown} if isinstance(message.get("url"), str) else None
 
 
 def _escape(found: re.Match[str]) -> str:

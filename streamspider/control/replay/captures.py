@@ -32,6 +32,7 @@ class Origin(IntEnum):
     RESPONSE = 1
     OUR_RESPONSE = 2  # one that is stored with its message's identity
     MESSAGE = 3
+    ROW = 4  # of a table, which has only part of a message
 
 
 @dataclass(slots=True)

@@ -20,6 +20,7 @@ from streamspider.control.replay.gzip_members import MAGIC, Members
 from streamspider.control.replay.warc_records import WarcReader
 from streamspider.errors import InputError
 from streamspider.outputs.pagefile import marker_of
+from streamspider.rules import Rules
 
 SUFFIXES = (".jsonl", ".jsonl.gz", ".warc", ".warc.gz")
 _STEP = 2**16
@@ -52,9 +53,11 @@ def page_files(paths: Sequence[Path]) -> list[Path]:
 class StoredFile:
     """A JSONL or WARC file, compressed or not. Every reading gives its records in one order."""
 
-    def __init__(self, path: Path, largest: int, types: Sequence[str]) -> None:
-        """`largest` and `types` say which bodies may be pages."""
-        self.path, self._largest, self._types = path, largest, types
+    def __init__(self, path: Path, rules: Rules) -> None:
+        """The `rules` say which bodies may be pages."""
+        policies = [rule.policy for rule in (rules.default, *rules.patterns)]
+        self.path, self._largest = path, max(policy.max_size for policy in policies)
+        self._types = tuple(sorted({name for policy in policies for name in policy.types}))
         self.size = self.position = 0
         self._unit = "record"
         with suppress(OSError):

@@ -3,28 +3,22 @@
 import asyncio
 import os
 import secrets
-import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, closing
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from streamspider.control.replay.captures import Capture, CutOff, Damage, Origin
+from streamspider.control.replay.captures import Capture
+from streamspider.control.replay.newest import Newest
 from streamspider.control.replay.page_files import SUFFIXES, StoredFile, page_files
-from streamspider.control.replay.rereading import Message, completed, reread
+from streamspider.control.replay.rereading import Message, completed, reread_in_child
 from streamspider.control.replay.today import Today
-from streamspider.control.replay.versions import Version, Versions
 from streamspider.control.results import MOST_LISTED
-from streamspider.errors import ExtractionError, InputError, ServerError
-from streamspider.extract.children import Children, Limits
-from streamspider.frontier.offers import screen
+from streamspider.errors import ExtractionError, InputError
+from streamspider.extract.children import Children
 from streamspider.outputs import Outputs
-from streamspider.reasons import Reason
-from streamspider.rules import Policy
 from streamspider.servers.deployment import Deployment
-from streamspider.web.document_types import may_be_document
-from streamspider.web.media import media_kind
 
 _MOST_BUFFERED = 32 * 2**20
 _GRACE = 2.0
@@ -74,10 +68,7 @@ class Replay:
                 f"There is no page file ({', '.join(SUFFIXES)}) in "
                 f"{' or '.join(map(str, paths or [folder]))}. Name the files to replay."
             )
-        policies = [rule.policy for rule in (self._rules.default, *self._rules.patterns)]
-        types = sorted({name for policy in policies for name in policy.types})
-        largest = max(policy.max_size for policy in policies)
-        self._files = [StoredFile(file, largest, tuple(types)) for file in files]
+        self._files = [StoredFile(file, self._rules) for file in files]
         self._outputs = Outputs(deployment.destination(name, f"replay-{secrets.token_hex(3)}"))
         self.result = Replayed(name, files=len(files))
         self.stage, self.done, self.total = "Reading", 0, sum(file.size for file in self._files)
@@ -88,45 +79,26 @@ class Replay:
             await self._outputs.open(self._kinds)
             resources.push_async_callback(self._outputs.close, _GRACE)
             self.result.outputs = self._outputs.describe()
-            try:
-                versions = resources.enter_context(closing(Versions(self._rules)))
-                for _ in self._list(versions):
+            with Newest.open(self._rules, self._files) as newest:
+                for done in newest.list(self._damaged):
+                    self.done = done
                     await asyncio.sleep(0)
-                self.result.older = versions.older
-                self.stage, self.done, self.total = "Replaying", 0, versions.pages
-                await self._send_all(versions)
-            except sqlite3.Error as error:
-                raise ServerError(
-                    f"The list of pages cannot be kept in a temporary file: {error}. "
-                    "Set TMPDIR to a folder with room."
-                ) from None
+                self.result.older = newest.versions.older
+                self.stage, self.done, self.total = "Replaying", 0, newest.versions.pages
+                await self._send_all(newest)
             while self._outputs.buffered:
                 await asyncio.sleep(_POLL)
 
-    def _list(self, versions: Versions) -> Iterator[None]:
-        for index, file in enumerate(self._files):
-            before = self.done
-            for number, record in enumerate(file.records(), 1):
-                try:
-                    if capture := record():
-                        versions.add(capture, index, number)
-                except Damage as damage:
-                    if not (isinstance(damage, CutOff) and file.is_unfinished):
-                        self.result.damaged += 1
-                        self._report(f"{file.place(number)}: {damage}.")
-                self.done = before + file.position
-                yield
-        yield from versions.choose()
-
-    async def _send_all(self, versions: Versions) -> None:
+    async def _send_all(self, newest: Newest) -> None:
         children = Children(_cores())
         tasks: set[asyncio.Task[None]] = set()
         try:
-            for capture in self._with_bodies(versions.newest()):
+            for capture in newest.captures(self._fail):
                 await asyncio.sleep(0)
                 while self._outputs.buffered > _MOST_BUFFERED:
                     await asyncio.sleep(_POLL)
                 if capture:
+                    self.done += 1
                     tasks.add(asyncio.create_task(self._send(capture, children)))
                 if len(tasks) >= 2 * children.count:  # so that no child waits for its next page
                     ended, tasks = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -138,37 +110,11 @@ class Replay:
             await asyncio.gather(*tasks, return_exceptions=True)
             await children.close()
 
-    def _with_bodies(self, versions: Iterator[Version]) -> Iterator[Capture | None]:
-        """This reads the files a second time. It yields None for each record that it passes."""
-        index, at, record = None, 0, None
-        for file, number, capture in versions:
-            self.done += 1
-            if file is None:
-                yield capture
-                continue
-            if file != index:
-                index, at, records = file, 0, self._files[file].records()
-            while at < number:
-                at, record = at + 1, next(records, None)
-                yield None
-            try:
-                found = record and record()
-            except Damage:
-                found = None
-            # A revisit's body may be that of another URL.
-            if found and found.body and (found.url == capture.url or found.payload_digest):
-                stored = found.message if found.origin == Origin.MESSAGE else {}
-                message = stored | capture.message
-                yield replace(found, url=capture.url, origin=capture.origin, message=message)
-            else:
-                self._fail(capture.url, f"{self._files[file].path} has changed meanwhile")
-
     async def _send(self, capture: Capture, children: Children) -> None:
         stored, rules = capture.message, self._rules
         if capture.is_removal:
             return self._write(completed(stored), "removed", stored["event"] not in rules.events)
-        rule = screen(rules, rules.page_url(capture.url), stored.get("depth", 0))
-        if isinstance(rule, Reason) or not _may_publish(rule.policy, capture):
+        if not (policy := self._today.policy(capture)):
             self.result.denied += 1
         elif time := await self._today.removed_at(capture.url, stored["time"]):
             removal = {"url": stored["url"], "id": stored["id"], "time": time, "event": "gone"}
@@ -176,11 +122,8 @@ class Replay:
         elif capture.body is None:
             self._write(completed(stored), "copied")
         else:
-            limits = Limits(rule.policy.extract_timeout, rule.policy.extract_memory)
-            arguments = capture, rule.policy, rules.is_for_ai
             try:
-                async with children.turn("replay"):
-                    message = await children.run(reread, *arguments, limits=limits)
+                message = await reread_in_child(capture, policy, rules, children)
             except ExtractionError as error:
                 return self._fail(capture.url, str(error))
             if message:
@@ -202,6 +145,10 @@ class Replay:
         else:
             setattr(self.result, count, getattr(self.result, count) + 1)
 
+    def _damaged(self, problem: str) -> None:
+        self.result.damaged += 1
+        self._report(problem)
+
     def _fail(self, url: str, why: str) -> None:
         self.result.failed += 1
         self._report(f"{url}: {why.rstrip('.')}.")
@@ -210,16 +157,6 @@ class Replay:
         self._warn(problem)
         if len(self.result.problems) < MOST_LISTED:
             self.result.problems.append(problem)
-
-
-def _may_publish(policy: Policy, capture: Capture) -> bool:
-    """A body is judged when it is read. Without one, its message's type must do."""
-    if capture.body is not None or not policy.publish:
-        return policy.publish
-    content_type = capture.message.get("content_type") or "text/html"
-    if media_kind(content_type) == "html":
-        return "html" in policy.types
-    return may_be_document(capture.url, content_type, policy.types)
 
 
 def _cores() -> int:

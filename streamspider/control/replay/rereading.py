@@ -3,8 +3,9 @@
 from typing import Any
 
 from streamspider.control.replay.captures import Capture, Origin
+from streamspider.extract.children import Children, Limits
 from streamspider.extract.page import MADE_FIELDS, Source, kind_of, read
-from streamspider.rules import Policy
+from streamspider.rules import Policy, Rules
 from streamspider.web.charsets import decode
 from streamspider.web.encoders import encode
 from streamspider.web.media import essence_of
@@ -19,6 +20,14 @@ def completed(message: Message) -> Message:
     blank = {"url": "", "html": "", "charset": "utf-8", "content_type": "", "time": 0, "id": ""}
     rest = {"event": "new", "status": 200, "crawl": "", "depth": 0, "digest": "0" * 16}
     return blank | rest | message
+
+
+async def reread_in_child(
+    capture: Capture, policy: Policy, rules: Rules, children: Children
+) -> Message | None:
+    limits = Limits(policy.extract_timeout, policy.extract_memory)
+    async with children.turn("replay"):
+        return await children.run(reread, capture, policy, rules.is_for_ai, limits=limits)
 
 
 def reread(capture: Capture, policy: Policy, is_for_ai: bool) -> Message | None:

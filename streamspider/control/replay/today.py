@@ -7,14 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from streamspider.control.control import Control, has_storage
+from streamspider.control.replay.captures import Capture, Origin
 from streamspider.errors import InputError
 from streamspider.frontier.admin.inspection import inspect_url
 from streamspider.frontier.catalog import crawl_names
 from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.offers import screen
 from streamspider.frontier.records import Standing
 from streamspider.reasons import Reason
-from streamspider.rules import Rules, load
+from streamspider.rules import Policy, Rules, load
 from streamspider.servers.deployment import Deployment
+from streamspider.web.document_types import may_be_document
+from streamspider.web.media import media_kind
 
 _DEFAULT_NAME = "replay"
 _REMOVED = (Reason.GONE, Reason.SOFT_404, Reason.REDIRECTED)
@@ -59,6 +63,15 @@ class Today:
                 )
             yield cls(rules, plan.warnings, frontier)
 
+    def policy(self, capture: Capture) -> Policy | None:
+        """That of its page. None if the page may not be published."""
+        rule = screen(self.rules, self.rules.page_url(capture.url), capture.message.get("depth", 0))
+        return (
+            rule.policy
+            if not isinstance(rule, Reason) and _may_publish(rule.policy, capture)
+            else None
+        )
+
     async def removed_at(self, url: str, time: int) -> int | None:
         """When the crawl found a page that was fetched at `time` to be no longer on offer.
 
@@ -71,6 +84,16 @@ class Today:
             return None
         is_removed = record.standing != Standing.NOTHING or record.reason in _REMOVED
         return record.time if is_removed else None
+
+
+def _may_publish(policy: Policy, capture: Capture) -> bool:
+    """A body is judged when it is read. Without one, its message's type must do, if it has one."""
+    if capture.body is not None or capture.origin == Origin.ROW or not policy.publish:
+        return policy.publish
+    content_type = capture.message.get("content_type") or "text/html"
+    if media_kind(content_type) == "html":
+        return "html" in policy.types
+    return may_be_document(capture.url, content_type, policy.types)
 
 
 async def _only_name(deployment: Deployment) -> str:

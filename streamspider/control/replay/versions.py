@@ -22,15 +22,16 @@ _TABLES = """
     CREATE INDEX in_order ON newest (file, number);
 """
 # A response with no identity takes that of the message of the same fetch, if that is stored too.
-# Of equal messages, the first with a body is the crawl's own, and the last without is the best.
 _BY_PAGE = """
     SELECT coalesce(iif(origin > 1, NULL, (
         SELECT id FROM captures WHERE origin > 1 AND url = this.url AND time = this.time
     )), id) AS page, time, origin, url, is_removal, file, number, digest, rowid
     FROM captures AS this
-    ORDER BY page, time DESC, origin DESC, file IS NULL,
-        iif(origin = 3 AND file IS NOT NULL, rowid, -rowid)
+    ORDER BY page, time DESC, origin DESC,
 """
+# Of equal messages, the first with a body is the crawl's own, and the last without is the best.
+_OWN_FIRST = "file IS NULL, iif(origin = 3 AND file IS NOT NULL, rowid, -rowid)"
+_LAST_FIRST = "rowid DESC"
 
 
 class _Row(NamedTuple):
@@ -56,8 +57,10 @@ class Version(NamedTuple):
 class Versions:
     """Takes every capture, and then gives each page once. A full disk is an `sqlite3.Error`."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, prefers_replayed: bool) -> None:
+        """A replay writes the message of a fetch again, as today's rules make it."""
         self._rules = rules
+        self._by_page = _BY_PAGE + (_LAST_FIRST if prefers_replayed else _OWN_FIRST)
         self._db = sqlite3.connect("")  # a file that goes when it is closed, however that happens
         self._db.executescript(_TABLES)
         self.pages = 0
@@ -82,7 +85,7 @@ class Versions:
 
     def choose(self) -> Iterator[None]:
         """Work out each page's newest version. It yields after each, so that it can be stopped."""
-        for _, rows in groupby(map(_Row._make, self._db.execute(_BY_PAGE)), attrgetter("id")):
+        for _, rows in groupby(map(_Row._make, self._db.execute(self._by_page)), attrgetter("id")):
             self._choose_among(rows)
             yield
 
@@ -99,7 +102,7 @@ class Versions:
         newest, body, times, last_time, was_a_page = None, None, 0, None, False
         for row in rows:
             place = self._body_of(row)
-            if not (place or row.is_removal or row.origin == Origin.MESSAGE):
+            if not (place or row.is_removal or row.origin >= Origin.MESSAGE):
                 continue  # a revisit of what these files do not hold, or of no page
             newest = newest or row
             if row.time == newest.time and not newest.is_removal:
