@@ -28,6 +28,7 @@ class Destination:
     rotate_size: int = 256 * 2**20
     loop_socket: int | None = None  # its file descriptor
     path: Path | None = None  # the file or folder that the user has named for one output
+    opensearch_url: str | None = field(default=None, repr=False)
 
 
 class Output(ABC):

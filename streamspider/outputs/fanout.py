@@ -170,6 +170,10 @@ class Outputs:
             from streamspider.outputs.rabbitmq import RabbitOutput  # pika is slow to import
 
             return RabbitOutput(self._settle, to)
+        if kind == "opensearch":
+            from streamspider.outputs.opensearch.output import OpenSearchOutput
+
+            return OpenSearchOutput(self._settle, to)
         if kind == "sqlite":
             from streamspider.outputs.sqlite.output import SqliteOutput
 

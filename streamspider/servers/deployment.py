@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
@@ -29,12 +29,13 @@ _REDIS_VARIABLES = {f"REDIS_{key.upper()}": key for key in ("url", "host", "port
 
 @dataclass(frozen=True, slots=True)
 class Deployment:
-    """Where one worker or command finds Redis, RabbitMQ and its folders."""
+    """Where one worker or command finds its servers and its folders."""
 
     redis_url: str | None = field(default=None, repr=False)
     redis_params: dict[str, Any] = field(default_factory=dict, repr=False)
     rabbitmq_url: str | None = field(default=None, repr=False)
     rabbitmq_queue: str = "streamspider.pages"
+    opensearch_url: str | None = field(default=None, repr=False)
     data_dir: Path = Path("data")
     pages_dir: Path | None = None
     file_size: int = 256 * 2**20
@@ -79,6 +80,7 @@ class Deployment:
             redis_params=params,
             rabbitmq_url=text("RABBITMQ_URL") or None,
             rabbitmq_queue=text("RABBITMQ_QUEUE") or "streamspider.pages",
+            opensearch_url=text("OPENSEARCH_URL") or None,
             data_dir=folder("STREAMSPIDER_DATA_DIR") or Path("data"),
             pages_dir=folder("STREAMSPIDER_PAGES_DIR"),
             file_size=number("STREAMSPIDER_FILE_SIZE", 2**40) or 256 * 2**20,
@@ -104,7 +106,8 @@ class Deployment:
         from streamspider.outputs import Destination  # most commands write no pages
 
         folder, url, queue = self.pages_folder(crawl), self.rabbitmq_url, self.rabbitmq_queue
-        return Destination(crawl, folder, url, queue, worker, self.file_size, self.loop_socket)
+        to = Destination(crawl, folder, url, queue, worker, self.file_size, self.loop_socket)
+        return replace(to, opensearch_url=self.opensearch_url)
 
     @asynccontextmanager
     async def redis(self) -> AsyncIterator["Redis"]:

@@ -11,7 +11,10 @@ from tests.support.servers import wait_until
 
 ROOT = Path(__file__).parents[2]
 # Without cached bytecode, each worker would take twice as long to start.
-_UNWANTED = ("REDIS_", "RABBITMQ_", "STREAMSPIDER_", "SCRAPY_", "PYTHONDONTWRITEBYTECODE")
+_UNWANTED = (
+    *("REDIS_", "RABBITMQ_", "OPENSEARCH_", "STREAMSPIDER_", "SCRAPY_"),
+    "PYTHONDONTWRITEBYTECODE",
+)
 
 
 def clean_environment():

@@ -1,0 +1,1 @@
+"""An OpenSearch index of the newest version of each page, kept through the bulk API."""
