@@ -93,15 +93,20 @@ def main():
     parser.add_argument("--language", choices=SOURCES, default="zh")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    folder, name = options.folder.absolute(), f"{options.language}-{options.pages}"
+    name = f"{options.language}-{options.pages}"
+    folder = options.folder.absolute() / name
     if not (path := folder / f"{name}.db").exists():
         start = time.process_time()
         asyncio.run(fill(path, messages(options.language, options.pages)))
         print(f"Written at {(time.process_time() - start) / options.pages * 1000:.2f} ms a page.")
     print(f"{options.pages:,} pages in {path.stat().st_size / 1e6:,.0f} MB.")
     file = folder / f"{name}.toml"
-    file.write_text(f'seeds = ["https://site.test/"]\noutputs = ["{path.name}"]\n')
-    run(folder, "apply", file)
+    if not file.exists():
+        # With --name, the command starts the private Redis, which loads a crawl of that size.
+        urls = (f"https://site.test/{number}\n" for number in range(options.pages))
+        (folder / f"{name}.txt").write_text("".join(urls))
+        file.write_text(f'seeds_file = "{name}.txt"\noutputs = ["{path.name}"]\n')
+        run(folder, "apply", file)
     print("Median seconds with --db, and with --name; results; words")
     for words in SEARCHES[options.language]:
         for where in (("--db", path), ("--name", name)):

@@ -1,4 +1,4 @@
-"""Where pages go: RabbitMQ, JSONL, WARC, CSV and Markdown, behind one small interface."""
+"""Where pages go: RabbitMQ, files and search indexes, behind one small interface."""
 
 from streamspider.outputs.base import Destination
 from streamspider.outputs.fanout import Outputs

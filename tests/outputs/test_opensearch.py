@@ -331,6 +331,9 @@ def test_a_continuous_crawl_keeps_both_indexes_equal_to_a_changing_site(server, 
     wanted = sorted(address for address, text in offered.items() if "黑茶" in text)
     assert sorted(hit["url"] for hit in Operator(crawl).json("search", "黑茶")) == wanted
     assert sorted(each["url"] for each in index.documents({"match": {"text": "黑茶"}})) == wanted
-    assert Operator(crawl).json("search", "白茶 kin", "--limit", 1)[0]["title"] in ("/5", "/moved/1")
+    assert Operator(crawl).json("search", "白茶 kin", "--limit", 1)[0]["title"] in (
+        "/5",
+        "/moved/1",
+    )
     assert Operator(crawl).json("failed") == []
     assert "secret" not in doomed.log + survivor.log

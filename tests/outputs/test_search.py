@@ -25,6 +25,11 @@ def found(path, words, limit=10):
     [
         *FINDS,
         ("安装软件", {"mixed"}),
+        ("如何安装软件", {"mixed"}),
+        ("杭州的龙井", {"green"}),
+        ("红茶很香叶子", {"black"}),
+        ("杭州红茶", set()),
+        ("为什么呢", set()),
         ("爬虫python", {"mixed"}),
         ("“安装软件”", set()),
         ("杭州，龙井", {"green"}),

@@ -2,14 +2,19 @@
 
 import sqlite3
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from streamspider.errors import InputError
 from streamspider.outputs.sqlite.database import open_to_read
 from streamspider.outputs.sqlite.snippets import END, START, Snippet, snippet_of
-from streamspider.outputs.sqlite.words import queries, readable
+from streamspider.outputs.sqlite.words import loose_query, readable, strict_query
 
 _LONGEST_QUERY = 500
+_SAMPLE = 200
+_FIRST_FEW = (
+    "SELECT count(*), max(rowid) FROM (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)"
+)
 _BEST = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 10.0, 1.0) LIMIT ?"
 _HIT = """
     SELECT url, pages.title, highlight(words, 1, ?, ?)
@@ -30,23 +35,27 @@ def search(path: Path, words: str, limit: int) -> list[Hit]:
     """The pages that have all the words, the best first. Raises a StreamSpiderError."""
     if len(words) > _LONGEST_QUERY:
         raise InputError(f"A search may have up to {_LONGEST_QUERY} characters.")
-    if not (attempts := queries(words)):
+    if not (strict := strict_query(words)):
         raise InputError("Say what to search for: at least one letter, digit or character.")
     with open_to_read(path) as db:
         db.execute("BEGIN")  # so that every statement sees the same pages
-        for query in attempts:
-            if hits := [hit for n in _best(db, query, limit) for hit in _hit(db, query, n)]:
-                return hits
-    return []
+        if hits := _hits(db, strict, limit):
+            return hits
+        loose = loose_query(words, partial(_share, db))
+        return _hits(db, loose, limit) if loose not in ("", strict) else []
 
 
-def _best(db: sqlite3.Connection, query: str, limit: int) -> list[int]:
-    return [number for (number,) in db.execute(_BEST, (query, limit))]
-
-
-def _hit(db: sqlite3.Connection, query: str, number: int) -> list[Hit]:
-    """Empty for a page that a user has deleted by hand."""
+def _hits(db: sqlite3.Connection, query: str, limit: int) -> list[Hit]:
     return [
         Hit(url, title or "", snippet_of(readable(marked)))
+        for (number,) in db.execute(_BEST, (query, limit)).fetchall()
         for url, title, marked in db.execute(_HIT, (START, END, query, number))
     ]
+
+
+def _share(db: sqlite3.Connection, query: str) -> float:
+    """Roughly what share of the pages the query finds, by how soon it finds the first few."""
+    found, last = db.execute(_FIRST_FEW, (query, _SAMPLE)).fetchone()
+    if found < _SAMPLE:
+        [last] = db.execute("SELECT max(number) FROM pages").fetchone()
+    return float(found / (last or 1))

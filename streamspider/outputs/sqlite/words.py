@@ -7,6 +7,7 @@ and finds a word of any length.
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 _UNSPACED = (
@@ -27,6 +28,8 @@ _VARIANTS = re.compile(
     "[\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\uff66-\uff9f\u2f00-\u2fd5\ufb00-\ufb06]+"
 )
 _TERM = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”，、；。？！]+)')
+# What a question has, and the page that answers it need not.
+_FILLERS = re.compile("如何|怎么样?|怎样|[为是]?什么|[的了和与吗呢]")
 
 
 def indexed(text: str) -> str:
@@ -40,30 +43,40 @@ def readable(text: str) -> str:
     return " ".join(text.replace(_GAP, "").replace(_STOP, "").split())
 
 
-def queries(words: str) -> list[str]:
-    """FTS5 queries for the pages that have every word, the strictest first, if there is a word.
+def strict_query(words: str) -> str:
+    """The FTS5 query for pages that have every word as it was typed. Empty if there is no word."""
+    return _all_of(quoted or word for quoted, word in _terms(words))
 
-    The second takes a longer run of Chinese for several words that were typed without spaces.
+
+def loose_query(words: str, share: Callable[[str], float]) -> str:
+    """The same, but a run of Chinese is taken for several words that were typed without spaces.
+
+    `share` says what share of the pages a query finds.
     """
-    strict, loose = [], []
-    for quoted, word in _TERM.findall(_folded(words.encode(errors="replace").decode())):
-        if _has_token(quoted or word):
-            strict.append(_phrase(quoted or word))
-            loose += [_phrase(quoted)] if quoted else _parts(word)
-    both = (" AND ".join(dict.fromkeys(terms)) for terms in (strict, loose) if terms)
-    return list(dict.fromkeys(both))
-
-
-def _parts(word: str) -> list[str]:
-    """Each character of a run must be on the page with one of its neighbours."""
     parts = []
-    for part in filter(_has_token, _RUN.split(word)):
-        if len(part) > 3 and _RUN.match(part):
-            pairs = [_phrase(first + second) for first, second in pairwise(part)]
-            parts += [pairs[0], *(f"({a} OR {b})" for a, b in pairwise(pairs[1:-1])), pairs[-1]]
-        else:
-            parts.append(_phrase(part))
-    return parts
+    for quoted, word in _terms(words):
+        parts.append(quoted)
+        for part in _RUN.split(_FILLERS.sub(" ", word) if len(word) > 4 else word):
+            is_long_run = len(part) > 3 and _RUN.match(part)
+            parts += _likeliest_pairs(part, share) if is_long_run else [part]
+    return _all_of(parts)
+
+
+def _terms(words: str) -> list[tuple[str, str]]:
+    return _TERM.findall(_folded(words.encode(errors="replace").decode()))
+
+
+def _likeliest_pairs(run: str, share: Callable[[str], float]) -> list[str]:
+    """Pairs of neighbours that cover the run. The pages themselves serve as the dictionary."""
+    covers: list[tuple[float, list[str]]] = []  # for each pair, the best that ends in it
+    for pair in map("".join, pairwise(run)):
+        chance, pairs = max(covers[-2:], default=(1.0, []))
+        covers.append((chance * share(_phrase(pair)), [*pairs, pair]))
+    return covers[-1][1]
+
+
+def _all_of(texts: Iterable[str]) -> str:
+    return " AND ".join(dict.fromkeys(map(_phrase, filter(_has_token, texts))))
 
 
 def _phrase(text: str) -> str:
