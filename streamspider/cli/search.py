@@ -52,10 +52,13 @@ def search(call: Invocation, words: tuple[str, ...], db: Path | None, limit: int
 
 def _shown(hit: Hit) -> str:
     """Click leaves the styles out unless it writes to a terminal."""
+    from streamspider.web.readable import readable
+
     text, snippet, at = hit.snippet.text, "", 0
     for start, end in hit.snippet.matches:
         snippet += safe(text[at:start]) + click.style(safe(text[start:end]), bold=True)
         at = end
     title = safe(" ".join(hit.title.split()))
-    lines = title and click.style(title, bold=True), safe(hit.url), snippet + safe(text[at:])
+    url, snippet = safe(readable(hit.url)), snippet + safe(text[at:])
+    lines = title and click.style(title, bold=True), url, snippet
     return "\n  ".join(filter(None, lines))

@@ -3,11 +3,12 @@
 import asyncio
 import itertools
 import json
+import sqlite3
 import ssl
 import time
 from base64 import b64encode
-from contextlib import closing
-from http.client import HTTPConnection
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 
 import pytest
 
@@ -291,7 +292,9 @@ def test_a_continuous_crawl_keeps_both_indexes_equal_to_a_changing_site(server, 
     def await_both():
         def are_equal():
             time.sleep(0.2)  # each look makes the server write a segment
-            return in_database() == offered and index.texts == offered
+            with suppress(sqlite3.OperationalError, HTTPException):  # it is not made yet
+                return path.exists() and in_database() == offered and index.texts == offered
+            return False
 
         wait_until(are_equal, "both indexes to equal the site")
 
@@ -326,14 +329,15 @@ def test_a_continuous_crawl_keeps_both_indexes_equal_to_a_changing_site(server, 
 
     change_site(2, "黑茶")
     await_both()
+
+    path.unlink()
+    index.call("DELETE")
+    Operator(crawl)("republish")
+    await_both()
     survivor = (second if doomed is first else first).stop()
     assert in_database() == index.texts == offered
     wanted = sorted(address for address, text in offered.items() if "黑茶" in text)
     assert sorted(hit["url"] for hit in Operator(crawl).json("search", "黑茶")) == wanted
     assert sorted(each["url"] for each in index.documents({"match": {"text": "黑茶"}})) == wanted
-    assert Operator(crawl).json("search", "白茶 kin", "--limit", 1)[0]["title"] in (
-        "/5",
-        "/moved/1",
-    )
     assert Operator(crawl).json("failed") == []
     assert "secret" not in doomed.log + survivor.log

@@ -30,6 +30,7 @@ def found(path, words, limit=10):
         ("红茶很香叶子", {"black"}),
         ("杭州红茶", set()),
         ("为什么呢", set()),
+        ("scrapy和python", {"mixed"}),
         ("爬虫python", {"mixed"}),
         ("“安装软件”", set()),
         ("杭州，龙井", {"green"}),

@@ -8,7 +8,7 @@ and finds a word of any length.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3"  # Thai, Lao, Burmese, Khmer
@@ -56,7 +56,8 @@ def loose_query(words: str, share: Callable[[str], float]) -> str:
     parts = []
     for quoted, word in _terms(words):
         parts.append(quoted)
-        for part in _RUN.split(_FILLERS.sub(" ", word) if len(word) > 4 else word):
+        pieces = _FILLERS.split(word) if len(word) > 4 else [word]
+        for part in chain.from_iterable(map(_RUN.split, pieces)):
             is_long_run = len(part) > 3 and _RUN.match(part)
             parts += _likeliest_pairs(part, share) if is_long_run else [part]
     return _all_of(parts)
