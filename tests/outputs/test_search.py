@@ -77,6 +77,7 @@ def test_a_snippet_is_the_passage_with_the_most_words_as_the_page_has_it(tmp_pat
         page(1, f"Tea first. {filler}We brewed\nthe tea (twice). {filler}"),
         page(2, f"{chinese}用80度的水泡绿茶，不要用Python！{chinese}"),
         page(3, filler, title="Coffee"),
+        page(4, f"{chinese * 100}书里的乌龙茶。{chinese * 100}"),
     )
 
     def snippet(words):
@@ -91,6 +92,8 @@ def test_a_snippet_is_the_passage_with_the_most_words_as_the_page_has_it(tmp_pat
     text, matches = snippet("绿茶")
     assert text.startswith("…用80度的水泡绿茶，不要用Python！这里")
     assert (matches, len(text) < 90) == (["绿茶"], True)
+    text, matches = snippet("的 乌龙")
+    assert (text[:12], matches[:2]) == ("…书里的乌龙茶。这里没有", ["的", "乌龙"])
     assert snippet("coffee")[0].startswith("Nothing of note")
 
 

@@ -12,6 +12,7 @@ import orjson
 
 from streamspider.errors import InputError, ServerError
 from streamspider.outputs.pagefile import make_folder
+from streamspider.outputs.sqlite.words import TOKENIZER
 
 FILE_NAME = "pages.db"
 APPLICATION_ID = int.from_bytes(b"SSpi")
@@ -44,9 +45,7 @@ CREATE TABLE removed (
     event TEXT NOT NULL,
     reason TEXT
 ) WITHOUT ROWID;
-CREATE VIRTUAL TABLE words USING fts5 (
-    title, text, tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
-);
+CREATE VIRTUAL TABLE words USING fts5 (title, text, tokenize = "{TOKENIZER}");
 INSERT INTO words (words, rank) VALUES ('rank', 'bm25(10.0, 1.0)');
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};

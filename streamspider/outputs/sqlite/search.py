@@ -7,8 +7,8 @@ from pathlib import Path
 
 from streamspider.errors import InputError
 from streamspider.outputs.sqlite.database import open_to_read
-from streamspider.outputs.sqlite.snippets import END, START, Snippet, snippet_of
-from streamspider.outputs.sqlite.words import loose_query, readable, strict_query
+from streamspider.outputs.sqlite.snippets import Snippet, snippet_of
+from streamspider.outputs.sqlite.words import loose_phrases, strict_phrases
 
 _LONGEST_QUERY = 500
 _SAMPLE = 200
@@ -17,8 +17,8 @@ _FIRST_FEW = (
 )
 _BEST = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 10.0, 1.0) LIMIT ?"
 _HIT = """
-    SELECT url, pages.title, highlight(words, 1, ?, ?)
-    FROM words JOIN pages ON number = words.rowid WHERE words MATCH ? AND words.rowid = ?
+    SELECT url, pages.title, words.text FROM pages JOIN words ON words.rowid = number
+    WHERE number = ?
 """
 
 
@@ -35,21 +35,21 @@ def search(path: Path, words: str, limit: int) -> list[Hit]:
     """The pages that have all the words, the best first. Raises a StreamSpiderError."""
     if len(words) > _LONGEST_QUERY:
         raise InputError(f"A search may have up to {_LONGEST_QUERY} characters.")
-    if not (strict := strict_query(words)):
+    if not (strict := strict_phrases(words)):
         raise InputError("Say what to search for: at least one letter, digit or character.")
     with open_to_read(path) as db:
         db.execute("BEGIN")  # so that every statement sees the same pages
         if hits := _hits(db, strict, limit):
             return hits
-        loose = loose_query(words, partial(_share, db))
-        return _hits(db, loose, limit) if loose not in ("", strict) else []
+        loose = loose_phrases(words, partial(_share, db))
+        return _hits(db, loose, limit) if loose and loose != strict else []
 
 
-def _hits(db: sqlite3.Connection, query: str, limit: int) -> list[Hit]:
+def _hits(db: sqlite3.Connection, phrases: list[str], limit: int) -> list[Hit]:
     return [
-        Hit(url, title or "", snippet_of(readable(marked)))
-        for (number,) in db.execute(_BEST, (query, limit)).fetchall()
-        for url, title, marked in db.execute(_HIT, (START, END, query, number))
+        Hit(url, title or "", snippet_of(text, phrases))
+        for (number,) in db.execute(_BEST, (" AND ".join(phrases), limit)).fetchall()
+        for url, title, text in db.execute(_HIT, (number,))
     ]
 
 

@@ -1,16 +1,23 @@
 """The passage of a page that best shows why it was found.
 
-SQLite's own `snippet` takes time by the square of the matches, and counts tokens, not width.
+SQLite's `snippet` and `highlight` take time by the square of a page's matches, which is minutes
+for a book. So SQLite is given the page in sections, and marks the matches of the best one.
 """
 
 import re
+import sqlite3
 from bisect import bisect_left
 from collections import Counter
+from contextlib import closing
 from typing import NamedTuple
 
-START, END = "\x02", "\x03"  # around each match. Indexed text has no control characters
+from streamspider.outputs.sqlite.words import TOKENIZER, readable, sections
+
+_START, _END = "\x02", "\x03"  # around each match. Indexed text has no control characters
 _LENGTH, _CHINESE_LENGTH = 160, 80
-_MOST_MATCHES = 2000
+_SECTION = 4000
+_TABLE = f'''CREATE VIRTUAL TABLE sections USING fts5 (text, tokenize = "{TOKENIZER}")'''
+_MARKED = "SELECT highlight(sections, 0, ?, ?) FROM sections(?) WHERE rowid = ?"
 _SENTENCE_END = re.compile(r"[。！？；] ?|[.!?] ")
 _LONGEST_WORD = 20
 
@@ -22,11 +29,11 @@ class Snippet(NamedTuple):
     matches: list[tuple[int, int]]
 
 
-def snippet_of(marked: str) -> Snippet:
-    """From a page's text with its matches marked. With no match, the text's beginning."""
-    pieces = re.split(f"[{START}{END}]", marked)
+def snippet_of(indexed: str, phrases: list[str]) -> Snippet:
+    """If only the title has the phrases, it is the text's beginning."""
+    pieces = re.split(f"[{_START}{_END}]", readable(_marked(indexed, phrases)))
     text, matches, at = "".join(pieces), [], 0
-    for before, match in zip(pieces[: 2 * _MOST_MATCHES : 2], pieces[1::2], strict=False):
+    for before, match in zip(pieces[::2], pieces[1::2], strict=False):
         matches.append((at + len(before), at := at + len(before) + len(match)))
     sample = text[matches[0][0] if matches else 0 :][:_LENGTH]
     length = _CHINESE_LENGTH if len(sample.encode()) > 2 * len(sample) else _LENGTH
@@ -40,14 +47,32 @@ def snippet_of(marked: str) -> Snippet:
     return Snippet(f"{head}{text[start:end]}{tail}", shown)
 
 
+def _marked(indexed: str, phrases: list[str]) -> str:
+    """The first section that has the most phrases, marked, between its neighbours."""
+    parts, best = list(sections(indexed, _SECTION)), 0
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute(_TABLE)
+        db.executemany("INSERT INTO sections (rowid, text) VALUES (?, ?)", enumerate(parts))
+        counts = Counter(
+            number
+            for phrase in phrases
+            for (number,) in db.execute("SELECT rowid FROM sections(?)", (phrase,))
+        )
+        if counts:
+            best, query = max(sorted(counts), key=counts.__getitem__), " OR ".join(phrases)
+            [parts[best]] = db.execute(_MARKED, (_START, _END, query, best)).fetchone()
+    return "".join(parts[max(0, best - 1) : best + 2])
+
+
 def _richest(text: str, matches: list[tuple[int, int]], length: int) -> int:
-    """Where the first stretch begins that has the most different words, rare ones above all."""
+    """Where the stretch with the most different words begins, if it can at a rare one."""
     words = [text[start:end].lower() for start, end in matches]
     counts = Counter(words)
 
-    def worth(first: int) -> float:
+    def worth(first: int) -> tuple[float, int]:
         last = bisect_left(matches, (matches[first][0] + length, 0))
-        return sum(1 + 1 / counts[word] for word in sorted(set(words[first:last])))
+        variety = sum(1 + 1 / counts[word] for word in sorted(set(words[first:last])))
+        return variety, -counts[words[first]]
 
     return matches[max(range(len(matches)), key=worth)][0] if matches else 0
 

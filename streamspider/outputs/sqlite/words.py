@@ -7,7 +7,7 @@ and finds a word of any length.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
 
 _UNSPACED = (
@@ -16,6 +16,7 @@ _UNSPACED = (
     "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han
     "\U0001f000-\U0001faff"  # emoji, of which SQLite takes the newer ones for letters
 )
+TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
 _GAP = "\x1f"  # parts tokens, and is not shown
 _STOP = "\ue000"  # a token that stands for punctuation, so that no word is found across it
 _RUN = re.compile(f"([{_UNSPACED}]+)")
@@ -43,12 +44,23 @@ def readable(text: str) -> str:
     return " ".join(text.replace(_GAP, "").replace(_STOP, "").split())
 
 
-def strict_query(words: str) -> str:
-    """The FTS5 query for pages that have every word as it was typed. Empty if there is no word."""
-    return _all_of(quoted or word for quoted, word in _terms(words))
+def sections(text: str, length: int) -> Iterator[str]:
+    """Indexed text in parts of at most this length, cut where a phrase is least likely to be."""
+    start = 0
+    while (end := start + length) < len(text):
+        cuts = (text.rfind(mark, end - length // 2, end) for mark in ("\n", _STOP, ". ", " ", _GAP))
+        end = next((cut for cut in cuts if cut > 0), end)
+        yield text[start:end]
+        start = end
+    yield text[start:]
 
 
-def loose_query(words: str, share: Callable[[str], float]) -> str:
+def strict_phrases(words: str) -> list[str]:
+    """An FTS5 phrase for each word, as it was typed."""
+    return _phrases(quoted or word for quoted, word in _terms(words))
+
+
+def loose_phrases(words: str, share: Callable[[str], float]) -> list[str]:
     """The same, but a run of Chinese is taken for several words that were typed without spaces.
 
     `share` says what share of the pages a query finds.
@@ -60,7 +72,7 @@ def loose_query(words: str, share: Callable[[str], float]) -> str:
         for part in chain.from_iterable(map(_RUN.split, pieces)):
             is_long_run = len(part) > 3 and _RUN.match(part)
             parts += _likeliest_pairs(part, share) if is_long_run else [part]
-    return _all_of(parts)
+    return _phrases(parts)
 
 
 def _terms(words: str) -> list[tuple[str, str]]:
@@ -76,8 +88,8 @@ def _likeliest_pairs(run: str, share: Callable[[str], float]) -> list[str]:
     return covers[-1][1]
 
 
-def _all_of(texts: Iterable[str]) -> str:
-    return " AND ".join(dict.fromkeys(map(_phrase, filter(_has_token, texts))))
+def _phrases(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(map(_phrase, filter(_has_token, texts))))
 
 
 def _phrase(text: str) -> str:
