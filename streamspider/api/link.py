@@ -38,11 +38,15 @@ class Link:
         self._outgoing, self._incoming, self._searched = bytearray(), bytearray(), 0
         self._holds_page = False
         self._closing: threading.Thread | None = None
-        self.has_ended = self.is_stopped = False
+        self._has_ended = self.is_stopped = self._is_shut = False
 
     @property
     def is_started(self) -> bool:
         return self._process is not None
+
+    @property
+    def is_over(self) -> bool:
+        return self._has_ended or self.is_stopped
 
     @property
     def has_unsent(self) -> bool:
@@ -79,25 +83,26 @@ class Link:
         """The page that was asked for, if it has come. Raises if the crawl has failed."""
         self._send()
         is_open = self._read()
-        while line := self._next_line():
+        while not self.is_stopped and (line := self._next_line()):
             kind, value = line
             if kind == PAGE:
                 self._holds_page = True
                 return dict(orjson.loads(value))
             if kind == END:
-                self.has_ended = True
+                self._has_ended = True
                 if failure := json.loads(value):
                     raise (InputError if failure[0] else ServerError)(failure[1])
                 return None
             _log(value)
-        if not is_open:
+        if not (is_open or self.is_stopped):
             raise ServerError("The process that ran the crawl has died.")
         return None
 
     def stop(self, is_page_done: bool) -> None:
         """Have the crawl stop. A page that is not done comes again in the next run."""
-        was_stopped, self.is_stopped = self.is_stopped, True
-        if self._is_ours() and not was_stopped:
+        self.is_stopped = True
+        if self._is_ours() and not self._is_shut:
+            self._is_shut = True
             self._outgoing += TAKEN * (self._holds_page and is_page_done)
             self._send()
             with suppress(OSError):

@@ -4,7 +4,6 @@ import asyncio
 import threading
 import weakref
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
 from typing import Self
 
 from streamspider.api.link import Link, Message, closing_threads
@@ -21,7 +20,7 @@ class PageStream:
     """
 
     def __init__(self, link: Link) -> None:
-        self._link, self._is_in_block, self._waiting = link, False, threading.Lock()
+        self._link, self._is_in_block, self._turn = link, False, threading.Lock()
         weakref.finalize(self, _leave, link)
 
     def __iter__(self) -> Iterator[Message]:
@@ -31,36 +30,35 @@ class PageStream:
         return self._new_loop()
 
     def __next__(self) -> Message:
-        link = self._link
-        if not link.is_stopped:
-            with self._turn():
-                try:
-                    if (page := self._next()) is not None:
-                        return page
-                except BaseException:
+        if self._take_turn():
+            page = None
+            try:
+                page = self._next()
+            finally:
+                self._turn.release()
+                if page is None:
                     self._close(is_page_done=False)
-                    raise
-            self.close()
+            if page is not None:
+                return page
         raise StopIteration
 
     async def __anext__(self) -> Message:
-        link = self._link
-        if not link.is_stopped:
-            with self._turn():
+        if self._take_turn():
+            try:
                 try:
-                    if (page := await self._anext()) is not None:
-                        return page
-                except GeneratorExit:  # its event loop has gone
-                    _leave(link)
-                    raise
-                except BaseException:
-                    await self._aclose(is_page_done=False)
-                    raise
+                    page = await self._anext()
+                finally:
+                    self._turn.release()
+            except (Exception, asyncio.CancelledError):
+                await self._aclose(is_page_done=False)
+                raise
+            if page is not None:
+                return page
             await self.aclose()
         raise StopAsyncIteration
 
     def close(self) -> None:
-        """Stop the crawl, and wait until it has stopped."""
+        """Stop the crawl, and wait for that. A loop that is waiting for a page ends instead."""
         self._close(is_page_done=True)
 
     async def aclose(self) -> None:
@@ -90,14 +88,15 @@ class PageStream:
             weakref.finalize(loop, _leave, self._link)
         return loop
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        if not self._waiting.acquire(blocking=False):
+    def _take_turn(self) -> bool:
+        """False if the crawl has been stopped."""
+        has_turn = self._turn.acquire(blocking=False)
+        if not (has_turn or self._link.is_stopped):
             raise InputError("Another thread or task is waiting for this crawl's next page.")
-        try:
-            yield
-        finally:
-            self._waiting.release()
+        if has_turn and self._link.is_stopped:
+            self._turn.release()
+            return False
+        return has_turn
 
     def _next(self) -> Message | None:
         if not (link := self._link).is_started:
@@ -105,7 +104,7 @@ class PageStream:
                 thread.join()
             link.start()
         link.ask()
-        while (page := link.receive()) is None and not link.has_ended:
+        while (page := link.receive()) is None and not link.is_over:
             link.wait()
         return page
 
@@ -115,17 +114,21 @@ class PageStream:
             link.start()
         link.ask()
         await asyncio.sleep(0)  # so that other tasks run, however quickly pages come
-        while (page := link.receive()) is None and not link.has_ended:
+        while (page := link.receive()) is None and not link.is_over:
             await _ready(link)
         return page
 
     def _close(self, is_page_done: bool) -> None:
         self._link.stop(is_page_done)
-        self._link.close()
+        if self._turn.acquire(blocking=False):  # or whoever waits for a page closes it
+            try:
+                self._link.close()
+            finally:
+                self._turn.release()
 
     async def _aclose(self, is_page_done: bool) -> None:
         self._link.stop(is_page_done)
-        if thread := self._link.close_in_thread():
+        if not self._turn.locked() and (thread := self._link.close_in_thread()):
             await _joined(thread)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import socket
+import threading
 import time
 from itertools import islice
 from pathlib import Path
@@ -122,6 +123,17 @@ def test_waiting_for_a_page_blocks_no_task_and_cancelling_stops_the_crawl(home, 
     [file] = (path for path in home.folder.rglob("*") if path.is_file())
     assert [json.loads(file.read_bytes())] == pages
     assert list(home.temporary.iterdir()) == []
+
+
+def test_another_thread_can_end_a_loop_that_is_waiting(home, site):
+    site.tree(3)
+    pages = streamspider.crawl(site.url(), mode="continuous", limitation=2)
+    assert next(pages)["url"] == site.url()
+    loop, closing = iter(pages), threading.Timer(0.1, pages.close)
+    closing.start()
+    assert list(loop) == []
+    closing.join()
+    assert home.is_clean()
 
 
 def test_a_killed_worker_costs_no_page(home, site, caplog):

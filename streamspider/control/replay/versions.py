@@ -61,7 +61,8 @@ class Versions:
         """A replay writes the message of a fetch again, as today's rules make it."""
         self._rules = rules
         self._by_page = _BY_PAGE + (_LAST_FIRST if prefers_replayed else _OWN_FIRST)
-        self._db = sqlite3.connect("")  # a file that goes when it is closed, however that happens
+        # A file that goes when it is closed, however that happens: at exit, by the main thread.
+        self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(_TABLES)
         self.pages = 0
         self.older = 0  # fetches of a page that a later one has outdated
