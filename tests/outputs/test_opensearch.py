@@ -29,6 +29,7 @@ from tests.outputs.indexing import (
     send_histories,
 )
 from tests.outputs.writing import until, url, writing
+from tests.support.reader import Reader
 from tests.support.servers import HOST, wait_until
 from tests.support.servers.loopback import write_certificates
 from tests.support.servers.opensearch import OpenSearchServer
@@ -341,3 +342,11 @@ def test_a_continuous_crawl_keeps_both_indexes_equal_to_a_changing_site(server, 
     assert sorted(each["url"] for each in index.documents({"match": {"text": "黑茶"}})) == wanted
     assert Operator(crawl).json("failed") == []
     assert "secret" not in doomed.log + survivor.log
+
+
+def test_the_commands_of_the_guide_run(index, crawl, new_site):
+    crawl.env["OPENSEARCH_URL"] = index.url
+    reader = Reader(crawl, new_site).follow("docs/search.md", start="## OpenSearch")
+    assert reader.sites["example.org"].url("/docs/tea") in index.texts
+    assert '"timed_out":false' in reader.output("_search")
+    assert '{"acknowledged":true}' in reader.output("_mapping")

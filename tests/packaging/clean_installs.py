@@ -4,11 +4,14 @@ It needs the package index and takes minutes, so its name keeps it out of the de
 """
 
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.packaging.building import copy_checkout, run
+from tests.support.crawling import Crawling
+from tests.support.reader import Reader
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -38,7 +41,9 @@ def environment(tmp_path):
 @pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize("installer", ["uv", "pip"])
-def test_a_clean_install_crawls(installer, source, version, sources, environment, site, crawl):
+def test_a_clean_install_crawls(
+    installer, source, version, sources, environment, site, crawl, new_site
+):
     python, elsewhere = environment / "bin/python", crawl.folder
     if installer == "pip":
         run(find_python(version), "-m", "venv", environment)
@@ -58,6 +63,15 @@ def test_a_clean_install_crawls(installer, source, version, sources, environment
     crawl.spawn([command, "crawl", site.url()], cwd=elsewhere).wait()
     assert crawl.paths(site) == sorted(paths)
     assert "新闻" in crawl.page(site.url("/page/5"))["html"]
+
+    (first_screen := crawl.folder / "readme").mkdir()
+    with closing(Crawling(first_screen)) as own:
+        reader = Reader(own, new_site, python).follow("README.md", end="It is a Scrapy project")
+        reader.follow("docs/inspect.md")
+    example = reader.sites["example.org"]
+    assert "index.md" in reader.output("ls site/")
+    assert example.url() in reader.output("streamspider search")
+    assert example.url("/docs/tea") in reader.output("import streamspider")
 
     # Parts that a plain crawl never loads must find their dependencies too.
     script = """
