@@ -29,7 +29,7 @@ _SAME_CONTENT = b"urn:streamspider:revisit:same-content"
 MESSAGE_URI = b"urn:streamspider:message:"
 # A field of a page's record, as JSON: what `replay` needs of its message, and cannot work out.
 IDENTITY_FIELD = b"StreamSpider-Identity"
-IDENTITY_KEYS = ("id", "event", "depth", "digest", "rendered")
+IDENTITY_KEYS = ("id", "event", "depth", "digest", "rendered", "found_on")
 _RESPONSE = b"application/http; msgtype=response"
 _RENDERED = b"text/html; charset=utf-8"
 _LINE_BREAKS = bytes.maketrans(b"\r\n\0", b"   ")
