@@ -70,6 +70,13 @@ def test_a_title_counts_most_and_then_how_much_of_the_page_is_about_it(tmp_path)
     assert found(path, "绿茶", 2) == ["title", "often"]
 
 
+def test_words_that_very_many_pages_have_must_still_all_be_there(tmp_path, monkeypatch):
+    monkeypatch.setattr("streamspider.outputs.sqlite.search._MANY", 1)
+    texts = {"once": "the rare tea of old", "twice": "the rare tea rare tea", "lacks": "rare tea"}
+    path = store(tmp_path, *map(page, texts, texts.values()), page(1, "the"), page(2, "the"))
+    assert found(path, "the rare tea") == ["twice", "once"]
+
+
 def test_a_snippet_is_the_passage_with_the_most_words_as_the_page_has_it(tmp_path):
     filler, chinese = "Nothing of note is said here. " * 20, "这里没有什么可说的。" * 20
     path = store(

@@ -15,7 +15,9 @@ _SAMPLE = 200
 _FIRST_FEW = (
     "SELECT count(*), max(rowid) FROM (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)"
 )
-_BEST = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 10.0, 1.0) LIMIT ?"
+_MANY = 30_000
+_FOUND = "SELECT rowid FROM words WHERE words MATCH ?"
+_BY_RANK = "ORDER BY bm25(words, 10.0, 1.0) LIMIT ?"
 _HIT = """
     SELECT url, pages.title, words.text FROM pages JOIN words ON words.rowid = number
     WHERE number = ?
@@ -48,9 +50,22 @@ def search(path: Path, words: str, limit: int) -> list[Hit]:
 def _hits(db: sqlite3.Connection, phrases: list[str], limit: int) -> list[Hit]:
     return [
         Hit(url, title or "", snippet_of(text, phrases))
-        for (number,) in db.execute(_BEST, (" AND ".join(phrases), limit)).fetchall()
+        for (number,) in _best(db, phrases, limit)
         for url, title, text in db.execute(_HIT, (number,))
     ]
+
+
+def _best(db: sqlite3.Connection, phrases: list[str], limit: int) -> list[sqlite3.Row]:
+    """Where very many pages have all of several words, the two rarest decide their order.
+
+    Ranking takes time by pages times words, and words that common say little.
+    """
+    query = " AND ".join(phrases)
+    if len(phrases) > 2 and db.execute(f"{_FOUND} LIMIT 1 OFFSET {_MANY}", (query,)).fetchone():
+        rarest = " AND ".join(sorted(phrases, key=partial(_share, db))[:2])
+        statement = f"{_FOUND} AND +rowid IN ({_FOUND}) {_BY_RANK}"
+        return db.execute(statement, (rarest, query, limit)).fetchall()
+    return db.execute(f"{_FOUND} {_BY_RANK}", (query, limit)).fetchall()
 
 
 def _share(db: sqlite3.Connection, query: str) -> float:
