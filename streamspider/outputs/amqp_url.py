@@ -1,14 +1,13 @@
 """RABBITMQ_URL as pika's parameters. No error here quotes the URL, which holds a password."""
 
-import ssl
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pika
 
 from streamspider.errors import InputError
+from streamspider.outputs.certificates import TLS_OPTIONS, tls_context
 
 LONGEST_HEARTBEAT = 20
-_TLS_OPTIONS = ("cacertfile", "certfile", "keyfile")
 _FORM = (
     "Write it as amqp://user:password@host:5672/vhost (or amqps://), "
     "with any @, /, ?, # or % inside a part percent-encoded."
@@ -32,7 +31,7 @@ def parse_url(url: str | None) -> pika.URLParameters:
         raise InputError(f"RABBITMQ_URL is not valid. {_FORM}") from None
 
     options = dict(parse_qsl(parts.query))
-    tls = {name: options.pop(name) for name in _TLS_OPTIONS if name in options}
+    tls = {name: options.pop(name) for name in TLS_OPTIONS if name in options}
     if tls and parts.scheme != "amqps":
         raise InputError("RABBITMQ_URL names a certificate, so it must start with amqps://.")
     try:
@@ -41,7 +40,7 @@ def parse_url(url: str | None) -> pika.URLParameters:
         names = ", ".join(map(repr, options))
         raise InputError(f"RABBITMQ_URL has an unknown or wrong option among {names}.") from None
     if tls:
-        parameters.ssl_options = pika.SSLOptions(_tls_context(tls))
+        parameters.ssl_options = pika.SSLOptions(tls_context(tls, "RABBITMQ_URL"))
     if "heartbeat" not in options:
         parameters.heartbeat = _choose_heartbeat
     return parameters
@@ -49,16 +48,3 @@ def parse_url(url: str | None) -> pika.URLParameters:
 
 def _choose_heartbeat(connection: object, proposed: float) -> int:
     return min(int(proposed) or LONGEST_HEARTBEAT, LONGEST_HEARTBEAT)
-
-
-def _tls_context(files: dict[str, str]) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=files.get("cacertfile"))
-        if "certfile" in files:
-            # Without a password, OpenSSL would prompt on the terminal for an encrypted key.
-            context.load_cert_chain(files["certfile"], files.get("keyfile"), password="")
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"A certificate in RABBITMQ_URL cannot be read ({', '.join(files.values())}): {error}."
-        ) from None
-    return context
