@@ -20,7 +20,8 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from streamspider.outputs import Destination, Outputs
+from streamspider.outputs import Outputs
+from streamspider.servers.deployment import Deployment
 from tests.support.crawling import clean_environment
 
 SOURCES = {
@@ -68,7 +69,8 @@ def messages(language, count):
 
 
 async def fill(path, pages):
-    outputs = Outputs(Destination("search", path.parent, None, "", "benchmark"))
+    outputs = Outputs(Deployment(data_dir=path.parent / "data").destination(path.stem, "benchmark"))
+    (path.parent / "data").mkdir(parents=True)
     await outputs.open([str(path)])
     for message in pages:
         outputs.write(message, None, lambda failure: None)
@@ -102,7 +104,7 @@ def main():
     print(f"{options.pages:,} pages in {path.stat().st_size / 1e6:,.0f} MB.")
     file = folder / f"{name}.toml"
     if not file.exists():
-        # With --name, the command starts the private Redis, which loads a crawl of that size.
+        # The private Redis holds a crawl of that size, as it would after a real one.
         urls = (f"https://site.test/{number}\n" for number in range(options.pages))
         (folder / f"{name}.txt").write_text("".join(urls))
         file.write_text(f'seeds_file = "{name}.txt"\noutputs = ["{path.name}"]\n')

@@ -33,14 +33,9 @@ def search(call: Invocation, words: tuple[str, ...], db: Path | None, limit: int
     """
     from streamspider.outputs.sqlite import search as index
 
-    async def find_database(control: Control) -> Path:
-        from streamspider.control.search import database_of
-
-        return database_of(call.deployment, (await control.frontier()).rules)
-
     if db and call.name is not None:
         raise click.UsageError("Give --db or --name, not both.")
-    path = db.expanduser() if db else call.control(find_database)
+    path = db.expanduser() if db else _find_database(call)
     hits = index.search(path, " ".join(words), limit)
     if call.as_json:
         call.show([{"url": h.url, "title": h.title, "snippet": h.snippet.text} for h in hits], ())
@@ -48,6 +43,15 @@ def search(call: Invocation, words: tuple[str, ...], db: Path | None, limit: int
         click.echo("\n\n".join(map(_shown, hits)))
     else:
         tell("No page has all of these words.")
+
+
+def _find_database(call: Invocation) -> Path:
+    from streamspider.control.search import database_of, last_written
+
+    async def by_rules(control: Control) -> Path:
+        return database_of(call.deployment, (await control.frontier()).rules)
+
+    return last_written(call.deployment, call.name) or call.control(by_rules)
 
 
 def _shown(hit: Hit) -> str:

@@ -29,6 +29,7 @@ class Destination:
     loop_socket: int | None = None  # its file descriptor
     path: Path | None = None  # the file or folder that the user has named for one output
     opensearch_url: str | None = field(default=None, repr=False)
+    database_link: Path | None = None  # for a link to the database, by which a search finds it
 
 
 class Output(ABC):

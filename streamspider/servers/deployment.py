@@ -22,6 +22,8 @@ from streamspider.servers.embedded import EmbeddedServer
 if TYPE_CHECKING:
     from streamspider.outputs import Destination
 
+DATABASE_LINK = ".database"
+"""In a crawl's folder. It spares a search the start of the private server, which loads every URL."""
 REDIS_ADDRESS = ("url", "host", "port", "db", "ssl", "unix_socket_path")
 # A worker takes these names from scrapy-redis. Commands cannot wait for that to import Scrapy.
 _REDIS_VARIABLES = {f"REDIS_{key.upper()}": key for key in ("url", "host", "port", "db")}
@@ -107,7 +109,8 @@ class Deployment:
 
         folder, url, queue = self.pages_folder(crawl), self.rabbitmq_url, self.rabbitmq_queue
         to = Destination(crawl, folder, url, queue, worker, self.file_size, self.loop_socket)
-        return replace(to, opensearch_url=self.opensearch_url)
+        link = None if self.redis_url else self.data_dir / crawl / DATABASE_LINK
+        return replace(to, opensearch_url=self.opensearch_url, database_link=link)
 
     @asynccontextmanager
     async def redis(self) -> AsyncIterator["Redis"]:

@@ -1,11 +1,15 @@
 """`streamspider search`: what it finds, in which order, and how it shows that."""
 
+import asyncio
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamspider.errors import InputError
+from streamspider.outputs import Outputs
 from streamspider.outputs.sqlite.search import search
+from streamspider.servers.deployment import Deployment
 from tests.control.operating import Operator
 from tests.outputs.indexing import FINDS, library, names, page, query, store
 from tests.outputs.writing import url
@@ -151,3 +155,20 @@ def test_the_command_finds_the_database_by_the_crawls_rules(tmp_path, crawl):
     store(tmp_path, page(2, "tea"), output=str(tmp_path / "named.db"))
     operator("apply", crawl.file(seeds=seeds, outputs=["jsonl", str(tmp_path / "named.db")]))
     assert [hit["url"] for hit in operator.json("search", "tea")] == [url(2)]
+
+
+def test_the_command_starts_no_redis_to_find_the_database_that_a_crawl_has_written(tmp_path, crawl):
+    deployment, path = Deployment(data_dir=crawl.data), tmp_path / "named.db"
+    crawl.data.mkdir()
+
+    async def write():
+        outputs = Outputs(deployment.destination("site", "w"))
+        await outputs.open([str(path)])
+        outputs.write(page(1, "tea"), None, lambda failure: None)
+        await outputs.close(60)
+
+    asyncio.run(write())
+    for name in ((), ("--name", "site")):
+        assert [hit["url"] for hit in Operator(crawl).json("search", "tea", *name)] == [url(1)]
+    assert "no crawl" in Operator(crawl)("search", "tea", "--name", "other", status=2).stderr
+    assert not (crawl.data / ".redis").exists()

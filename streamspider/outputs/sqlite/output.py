@@ -89,12 +89,20 @@ class SqliteOutput(DiskOutput):
                 self._close()
             if self._db is None:
                 self._db, self._file = open_to_write(self._path), self._path.stat()
+                self._leave_link()
             yield self._db
         except BaseException as error:
             self._close()
             if isinstance(error, sqlite3.Error):
                 raise OSError(0, str(error)) from None
             raise
+
+    def _leave_link(self) -> None:
+        if link := self._to.database_link:
+            with suppress(OSError):  # Without it, a search asks the crawl's rules.
+                link.parent.mkdir(exist_ok=True)
+                link.unlink(missing_ok=True)
+                link.symlink_to(os.path.relpath(self._path.resolve(), link.parent.resolve()))
 
     def _is_in_place(self) -> bool:
         with suppress(FileNotFoundError):
