@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from streamspider.api.environment import environment_for, without_redis
-from streamspider.api.link import Link
+from streamspider.api.feeder_link import FeederLink
 from streamspider.api.stream import PageStream
 from streamspider.api.values import crawl_keys, plain, setting_texts
 from streamspider.control.control import PathText
@@ -59,7 +59,7 @@ def crawl(
         # Its data folder is a temporary one, but files that were asked for must stay.
         job.settings["STREAMSPIDER_PAGES_DIR"] = str(deployment.pages_dir or deployment.data_dir)
     order = Order(job.arguments, job.settings, workers)
-    return PageStream(Link(order, environment, Path.cwd(), is_temporary=not is_kept))
+    return PageStream(FeederLink(order, environment, Path.cwd(), is_temporary=not is_kept))
 
 
 def _with_source(keys: dict[str, Any], source: object) -> dict[str, Any]:

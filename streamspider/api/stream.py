@@ -6,7 +6,7 @@ import weakref
 from collections.abc import AsyncIterator, Iterator
 from typing import Self
 
-from streamspider.api.link import Link, Message, closing_threads
+from streamspider.api.feeder_link import FeederLink, Message, closing_threads
 from streamspider.errors import InputError
 
 _POLL = 0.01
@@ -19,7 +19,7 @@ class PageStream:
     the block, the page in hand is not done, and a crawl that has a name gives it again.
     """
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: FeederLink) -> None:
         self._link, self._is_in_block, self._turn = link, False, threading.Lock()
         weakref.finalize(self, _leave, link)
 
@@ -151,7 +151,7 @@ class _Loop:
         return await anext(self._stream)
 
 
-def _leave(link: Link) -> None:
+def _leave(link: FeederLink) -> None:
     """Python does not say whether it was by `break` or by an exception, so the page is done."""
     link.stop(is_page_done=True)
     try:
@@ -162,7 +162,7 @@ def _leave(link: Link) -> None:
         link.close_in_thread()
 
 
-async def _ready(link: Link) -> None:
+async def _ready(link: FeederLink) -> None:
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
     descriptor = link.fileno()
     loop.add_reader(descriptor, ready.set)

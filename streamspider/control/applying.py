@@ -20,6 +20,7 @@ from streamspider.rules import Plan, load
 from streamspider.rules.description import describe_changes
 from streamspider.rules.stored import replacing
 from streamspider.strategies import load_strategy
+from streamspider.worker.filling import fill, unfilled_outputs
 from streamspider.worker.named_paths import refuse_taken_paths
 
 
@@ -35,6 +36,7 @@ async def apply_plan(connection: Connection, plan: Plan, partitions: int | None)
     rules = plan.rules
     assert rules
     await refuse_taken_paths(connection, rules)
+    unfilled = await unfilled_outputs(connection, rules)
     frontier, old = await Frontier.apply(
         connection, plan.name, partial(replacing, rules), partitions
     )
@@ -43,9 +45,9 @@ async def apply_plan(connection: Connection, plan: Plan, partitions: int | None)
     seeds = await offer_urls(frontier, plan.seeds(), starting_offer)
     dropped, withdrawn = await requeue(frontier, old) if old else (0, 0)
     changes = describe_changes(old.rules, rules) if old else []
-    return Applied(
-        plan.name, False, old is None, changes, dropped, [], seeds, plan.warnings, withdrawn
-    )
+    news = [(await fill(frontier, unfilled, rules.outputs or ())).news] if unfilled else []
+    warnings = plan.warnings + news
+    return Applied(plan.name, False, old is None, changes, dropped, [], seeds, warnings, withdrawn)
 
 
 async def rehearse_plan(connection: Connection | None, plan: Plan) -> Applied:

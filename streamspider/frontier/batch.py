@@ -18,7 +18,7 @@ from streamspider.frontier.entries import (
 
 MAX_OFFERS = 250  # in one batch, so that no script holds Redis for long
 MAX_OUTCOMES = 250
-Linker = tuple[bytes, str] | tuple[()]
+Referral = tuple[bytes, str] | tuple[()]
 
 
 class Trace(NamedTuple):
@@ -48,7 +48,7 @@ class Batch:
     offers: list[tuple[list[Offer], bytes]] = field(default_factory=list)
     # For each group, the fingerprint of the URL that led to it, and the URL itself if it is to be
     # stored here. Empty for seeds.
-    referrers: list[Linker] = field(default_factory=list)
+    referrers: list[Referral] = field(default_factory=list)
     refetched: list[Refetch] = field(default_factory=list)
     alone: list[int] = field(default_factory=list)  # tokens of URLs that are being tried alone
     disowned: list[tuple[bytes, str]] = field(default_factory=list)  # content key, URL
@@ -79,6 +79,7 @@ class Claimed(NamedTuple):
     slots: list[Slot]  # to take to their origins' partitions
     tickets: list[tuple[int, bytes]]  # each with the partition to take it to
     unrendered: int  # how many origins have pages that wait for a browser
+    is_short: bool  # URLs are left for want of a share of `max_pages`
 
 
 def in_parts(offers: Iterable[Offer], partitions: int) -> Iterator[tuple[int, list[Offer]]]:

@@ -141,7 +141,16 @@ class Partition:
         lent, to_carry = [Slot(*slot) for slot in reply[b"slots"]], reply[b"tickets"]
         leases, more = reply[b"leases"], reply[b"more"]
         return Claimed(
-            claims, refetches, leases, more, wait, version, lent, to_carry, reply[b"unrendered"]
+            claims,
+            refetches,
+            leases,
+            more,
+            wait,
+            version,
+            lent,
+            to_carry,
+            reply[b"unrendered"],
+            reply[b"is_short"],
         )
 
     async def permit(self, versioned: VersionedRules, **arguments: Any) -> dict[bytes, Any]:

@@ -50,7 +50,7 @@ class FrontierClient(Protocol):
         """The URL at which any worker first saw this content; `url` itself if none has."""
 
     def keep_url(self, lease: Lease) -> None:
-        """Store the URL of a page that is not the first with its content, for `republish`."""
+        """Store the URL of a page that its content does not lead to, for `republish`."""
 
     def found_on(self, lease: Lease) -> Awaitable[str]:
         """The URL of a page that links to the lease's, or ""."""

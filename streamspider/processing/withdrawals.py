@@ -67,6 +67,8 @@ def lose(
         standing = Standing.WITHDRAWN if is_withdrawal else Standing.NOTHING
     else:
         standing = Standing.OUTDATED if lease.may_be_held else Standing(old.standing)
+    if standing == Standing.OUTDATED:
+        client.keep_url(lease)  # an index that has missed this may yet need to hear of it
     lease.entry.flags &= ~Flag.DIRTY  # the standing says it all now
     if not is_withdrawal:
         # A page that is gone gets one more visit, in case that was a mistake.

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from streamspider.outputs import Destination
 
 DATABASE_LINK = ".database"
-"""In a crawl's folder. It spares a search the start of the private server, which loads every URL."""
+"""In a crawl's folder. It saves a search from starting the private server, which is slow."""
 REDIS_ADDRESS = ("url", "host", "port", "db", "ssl", "unix_socket_path")
 # A worker takes these names from scrapy-redis. Commands cannot wait for that to import Scrapy.
 _REDIS_VARIABLES = {f"REDIS_{key.upper()}": key for key in ("url", "host", "port", "db")}

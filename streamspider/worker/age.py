@@ -3,10 +3,12 @@
 import os
 import time
 from itertools import count
-from pathlib import Path
 
 STARTED = "STREAMSPIDER_STARTED"
 """In a worker's environment: when its supervisor started, in seconds since the epoch."""
+_LONGEST_IMPORT = 2.0
+# The process's own start will not do: a shell may run one command, and then become the next.
+_began = time.monotonic() - min(time.process_time(), _LONGEST_IMPORT)
 _calls = count()
 
 
@@ -16,7 +18,4 @@ def command_age() -> float:
         return 0
     if STARTED in os.environ:
         return time.time() - float(os.environ[STARTED])
-    if not (stat := Path("/proc/self/stat")).exists():
-        return time.process_time()
-    ticks = int(stat.read_bytes().rpartition(b")")[2].split()[19])
-    return time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+    return time.monotonic() - _began

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 import msgpack
 
-from streamspider.frontier.batch import Linker, Refetch, Trace, in_parts
+from streamspider.frontier.batch import Referral, Refetch, Trace, in_parts
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.entries import (
     COPY_KEY,
@@ -281,10 +281,10 @@ class BatchingClient(FrontierClient):
         return home
 
     def _send(self, pending: _PendingOffers, lane: Lane, part: list[Offer]) -> None:
-        linker = self._linker(pending.lease, lane, part) if pending.lease else ()
-        lane.offer(part, pending.source, linker, partial(self._answered, pending, lane, part))
+        referral = self._referral(pending.lease, lane, part) if pending.lease else ()
+        lane.offer(part, pending.source, referral, partial(self._answered, pending, lane, part))
 
-    def _linker(self, lease: Lease, lane: Lane, part: list[Offer]) -> Linker:
+    def _referral(self, lease: Lease, lane: Lane, part: list[Offer]) -> Referral:
         """Its own partition stores the page's URL, once a link is taken. No other can say when."""
         if part[0].mode & Mode.ESSENTIAL:  # a redirect, which is no page
             return lease.fingerprint, ""

@@ -44,7 +44,7 @@ class Dispatcher:
     def __post_init__(self) -> None:
         self.ready: deque[Lease] = deque()
         self.finished: Counter[Reason] = Counter()
-        self.became_idle = asyncio.Event()
+        self.became_idle, self.needs_budget = asyncio.Event(), asyncio.Event()
         self._awaiting_browser: set[Lane] = set()
 
     @property
@@ -133,6 +133,8 @@ class Dispatcher:
             leases, claimed = await lane.claim(
                 versioned, most, capacity.has_peers, self._room.left()
             )
+        if claimed.is_short:
+            self.needs_budget.set()
         if claimed.unrendered and self._room.program:
             self._awaiting_browser.add(lane)
         for lease in leases:

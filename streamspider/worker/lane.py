@@ -3,7 +3,7 @@
 import asyncio
 from time import monotonic
 
-from streamspider.frontier.batch import Claimed, Linker
+from streamspider.frontier.batch import Claimed, Referral
 from streamspider.frontier.entries import BrowserRoom, Offer, Outcome, Release, Slot, SlotRequest
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.lease import Lease
@@ -71,10 +71,10 @@ class Lane:
         return self._outbox.pending
 
     def offer(
-        self, offers: list[Offer], source: bytes, linker: Linker, on_answers: OnAnswers
+        self, offers: list[Offer], source: bytes, referral: Referral, on_answers: OnAnswers
     ) -> None:
         self.activity += 1
-        self._outbox.offers.append((offers, source, linker, on_answers))
+        self._outbox.offers.append((offers, source, referral, on_answers))
         self._woken.set()
 
     def release(self, release: Release) -> None:

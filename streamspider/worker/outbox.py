@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from streamspider.frontier.batch import MAX_OFFERS, MAX_OUTCOMES, Batch, Finished, Linker, Trace
+from streamspider.frontier.batch import MAX_OFFERS, MAX_OUTCOMES, Batch, Finished, Referral, Trace
 from streamspider.frontier.entries import Answer, Offer, Outcome, Verdict
 
 OnAnswers = Callable[[list[Answer]], None]
@@ -53,7 +53,7 @@ class Outbox:
 
     def __init__(self) -> None:
         self._next: PendingBatch | None = None
-        self.offers: deque[tuple[list[Offer], bytes, Linker, OnAnswers]] = deque()
+        self.offers: deque[tuple[list[Offer], bytes, Referral, OnAnswers]] = deque()
         self.outcomes: deque[Outcome] = deque()
 
     def __bool__(self) -> bool:
@@ -69,9 +69,9 @@ class Outbox:
         pending, self._next = self.pending, None
         room = MAX_OFFERS
         while self.offers and (room == MAX_OFFERS or len(self.offers[0][0]) <= room):
-            offers, source, linker, on_answers = self.offers.popleft()
+            offers, source, referral, on_answers = self.offers.popleft()
             pending.batch.offers.append((offers, source))
-            pending.batch.referrers.append(linker)
+            pending.batch.referrers.append(referral)
             pending.on_answers.append(on_answers)
             room -= len(offers)
         for _ in range(min(len(self.outcomes), MAX_OUTCOMES)):

@@ -56,14 +56,16 @@ async def sweep(frontier: Frontier, capacity: Capacity, client: BatchingClient) 
                     await asyncio.sleep(_BUSY_SWEEP_PAUSE)
 
 
-async def share_budget(frontier: Frontier, run: Callable[[], int]) -> None:
-    """Keep `max_pages` where the work is. A lone partition has it all, until the rules change."""
-    while True:
-        is_shared = frontier.rules.max_pages > 0 and len(frontier.partitions) > 1
-        await asyncio.sleep(_SHARING_PAUSE if is_shared else _RETRY_PAUSE)
-        if frontier.rules.max_pages > 0:
-            with suppress(Outage):
-                await share_out(frontier, run())
+async def share_budget(frontier: Frontier, run: Callable[[], int], needed: asyncio.Event) -> None:
+    """Move `max_pages` to where the work is, for as long as a partition is short of it."""
+    while await needed.wait():
+        needed.clear()
+        try:
+            if await share_out(frontier, run()):
+                needed.set()
+        except Outage:
+            needed.set()
+        await asyncio.sleep(_SHARING_PAUSE)
 
 
 async def apply_to_queued(frontier: Frontier, replaced: VersionedRules) -> None:

@@ -43,10 +43,11 @@ from streamspider.worker.age import command_age
 from streamspider.worker.capacity import Capacity
 from streamspider.worker.client import BatchingClient
 from streamspider.worker.dispatcher import Dispatcher
+from streamspider.worker.filling import fill, unfilled_outputs
 from streamspider.worker.jobs import Jobs
 from streamspider.worker.joining import intended_rules, join, log_changes
 from streamspider.worker.lane import Lane
-from streamspider.worker.named_paths import catch_up, refuse_taken_paths, unfilled_paths
+from streamspider.worker.named_paths import refuse_taken_paths
 from streamspider.worker.publisher import Publisher
 from streamspider.worker.report import Report
 from streamspider.worker.seeding import Seeding
@@ -111,7 +112,8 @@ class Worker:
                 find_chromium(deployment.browser)
             risks = await Catalog(redis.connection, plan.name).check_server()
             await refuse_taken_paths(redis.connection, rules)
-            unfilled = await unfilled_paths(redis.connection, rules)
+            folder = deployment.pages_folder(plan.name)
+            unfilled = await unfilled_outputs(redis.connection, rules, folder)
             outputs = Outputs(deployment.destination(plan.name, name))
             await outputs.open(options.outputs_for(rules))
             resources.push_async_callback(outputs.close, 0)
@@ -119,7 +121,9 @@ class Worker:
                 logger.warning("%s", warning)
             frontier, replaced = await join(redis.connection, plan, rules, deployment.partitions)
             options.check_rules(frontier.rules)  # other workers may be running under newer ones
-            await catch_up(frontier, unfilled)
+            if unfilled and frontier.rules.outputs == rules.outputs:
+                news, is_under_way = await fill(frontier, unfilled, options.outputs_for(rules))
+                logger.log(logging.INFO if is_under_way else logging.WARNING, "%s", news)
             worker = cls(name, host, plan, options, redis, frontier, outputs)
             resources.push_async_callback(worker._jobs.cancel)
             resources.push_async_callback(worker.processor.close)
@@ -239,7 +243,7 @@ class Worker:
             self._await_end(),
             upkeep.listen_for_work(frontier, lanes, self.capacity, self.client),
             upkeep.sweep(frontier, self.capacity, self.client),
-            upkeep.share_budget(frontier, lambda: self._run),
+            upkeep.share_budget(frontier, lambda: self._run, self.dispatcher.needs_budget),
             self._report.log_progress(),
         ):
             self.spawn(job)
@@ -306,6 +310,7 @@ class Worker:
             log_changes(old, self._rules)
             self._options.check_rules(self._rules)
             self.spawn(self._prepare_for(self._rules))
+            self.dispatcher.needs_budget.set()
             if old.mode != self._rules.mode:
                 self.seeding.start()
 

@@ -3,16 +3,21 @@
 import csv
 import json
 import shutil
+import sys
 from collections import Counter
 
 import pytest
 
+from streamspider.outputs.sqlite.reading import stored_messages
 from streamspider.servers.embedded import EmbeddedServer
 from tests.control.operating import Operator
+from tests.support.scene import scene_fixture
 from tests.support.servers import wait_until
+from tests.support.shared_host import SharedHost
 from tests.support.site import Answer, html, prose
 
 FAST = ("--set", "limitation=-1", "--set", "parallelism=4")
+scene = scene_fixture()
 
 
 def messages(file):
@@ -76,11 +81,12 @@ def test_a_new_index_gets_the_pages_of_earlier_runs_and_a_lost_one_is_refilled(c
         assert not {"/docs-old/", "/blog/"} & set(site.requests)
         assert operator.verdict(site.url("/blog/")) == ("rejected", "outside")
 
-        operator.start(*command, "-o", "md/").wait()
-        assert len(list(folder.rglob("*.md"))) == 4
+        for _ in ("when it is new", "when it has been emptied"):
+            operator.start(*command, "-o", "md/").wait()
+            assert len(list(folder.rglob("*.md"))) == 4
+            shutil.rmtree(*folder.glob("127*"))
 
         # No link leads to the pages any more, so the crawl must know them itself.
-        shutil.rmtree(folder)
         site.page("/docs/")
         assert operator.json("republish")["pages"] == 4
         before = len(crawl.pages)
@@ -103,6 +109,57 @@ def test_running_workers_republish_pages_that_the_site_says_are_unchanged(crawl,
     wait_until(lambda: len(crawl.pages) >= 6, "the pages again")
     worker.stop()
     assert crawl.paths(site) == ["/", "/", "/a", "/a", "/b", "/b"]
+
+
+def test_an_index_catches_up_on_what_happened_while_it_was_not_listed(crawl, site):
+    site.page("/", "/changes", "/goes", "/fails")
+    for path in ("/changes", "/fails"):
+        site.page(path)
+    site.page("/goes", "/broken")
+    operator, keys = Operator(crawl), {"seeds": [site.url()], "events": ["new"]}
+
+    def apply(*outputs):
+        defaults = {"limitation": -1, "expire": 0, "retries": 0, "text": True}
+        return operator.json("apply", crawl.file(**keys, outputs=list(outputs), defaults=defaults))
+
+    with EmbeddedServer(crawl.data):
+        apply("sqlite")
+        crawl(name="test")
+        site.page("/changes", text=prose("a new version"))
+        site.serve("/fails", status=500)
+        del site.routes["/goes"]
+        assert apply("jsonl")["warnings"] == []
+        crawl(name="test")
+        found_on = {each["url"]: each["found_on"] for each in operator.json("failed")}
+        assert found_on[site.url("/broken")] == site.url("/goes")
+
+        # An output that is no mirror would get every page again, so that is left to the user.
+        assert "will lack the pages of earlier runs" in apply("jsonl", "b.db")["warnings"][0]
+        site.page("/")
+        site.page("/fails")
+        assert "Fetching" in apply("sqlite")["warnings"][0]
+        crawl(name="test")
+        assert [each["url"] for each in operator.json("failed")] == [site.url("/broken")]
+    texts = {p["url"]: p["text"] for p in stored_messages(crawl.data / "test/pages/pages.db")}
+    assert texts.keys() == set(map(site.url, ("/", "/changes", "/fails")))
+    assert texts[site.url("/changes")] == prose("a new version")
+
+
+def test_max_pages_is_reached_where_domains_of_several_partitions_share_an_address(scene):
+    names = [f"site{n}.test" for n in range(4)]
+    host = SharedHost("127.0.2.200", pages=12)
+    scene.callback(host.stop)
+    scene.dns.records.update(dict.fromkeys(names, host.address))
+    scene.crawl.env["STREAMSPIDER_PARTITIONS"] = "4"
+    scene.run(seeds=host.seeds(names), max_pages=25, defaults={"limitation": -1})
+    assert len(scene.crawl.pages) == len(host.page_requests) == 25
+
+
+def test_a_command_that_a_shell_turns_into_begins_a_run_of_its_own(crawl, site):
+    site.tree(9)
+    command = f'"$0" -m scrapy crawl generic -a seeds={site.url()} -a max_pages=3'
+    crawl.spawn(["sh", "-c", f"{command} && exec {command}", sys.executable]).wait()
+    assert len(set(crawl.urls)) == 6
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_each_domain_gives_its_pages_in_each_run(driver):
 
 def test_a_pattern_that_has_spent_its_own_budget_holds_up_no_other(driver, tmp_path):
     (file := tmp_path / "test.toml").write_text(
-        "[defaults]\nlimitation = -1\n"
+        "[defaults]\nlimitation = -1\nmax_queued = 33\n"
         "[[pattern]]\nmatch = '.*/forum/.*'\nmax_domain_pages = 2\n[[pattern]]\nmatch = '.*'\n"
     )
     rules = load({"config": file}).rules
@@ -123,6 +123,7 @@ def test_a_pattern_that_has_spent_its_own_budget_holds_up_no_other(driver, tmp_p
     driver.run(begin_run(driver.frontier, 1))
     assert publish_all(driver) == forum[:2] + others
     assert driver.is_finished and driver.census.queued == 28
+    assert driver.offer(*pages("a.com", 6, "forum/more"))[-2:] == [Reason.QUEUED, Reason.CAP]
 
     driver.run(begin_run(driver.frontier, 2))
     assert publish_all(driver, run=2) == forum[2:4]

@@ -74,3 +74,12 @@ def test_a_published_page_has_its_url_stored_only_once(driver, tmp_path):
     driver.run(export_crawl(driver.frontier, tmp_path / "crawl"))
     driver.run(import_crawl(driver.connection, tmp_path / "crawl", "copy", 16))
     assert source(driver.join("copy"), LINK) == PAGE
+
+
+def test_a_referrer_that_has_gone_is_not_taken_for_a_redirect(driver):
+    driver.create()
+    link(driver, OTHER, PAGE)
+    [claim] = driver.claim()
+    link(driver, PAGE, LINK)
+    driver.finish(claim, reason=Reason.GONE, record=Record(Reason.GONE).pack(), is_original=True)
+    assert source(driver, LINK) == ""

@@ -25,6 +25,7 @@
 --   unrendered   how many origins wait for a browser
 --   more         whether URLs were left for want of room
 --   wait         until something else is due
+--   is_short     whether URLs were left for want of a share of `max_pages`
 --   version      of the partition's rules
 --include Admission, Budget, Const, Grants, Keys, Leases, Lines, Memory, Partition, Permits, Place
 --include Queues, Serving, Sites, Slot, Store, Tabs, Timed, call, now
@@ -91,7 +92,7 @@ if is_current then
   end
   Queues.settle()
   for _ = 1, args.most + BATCH do
-    if not (has_room() and Budget.is_open() and Serving.line()) then break end
+    if not (has_room() and Serving.line()) then break end
   end
   for _ = 1, args.most + 2 * BATCH do
     local site = has_room() and next_site()
@@ -109,10 +110,10 @@ soonest = math.min(soonest, next_tab or soonest)
 local next_line = first_time(Keys.lines)
 if next_line > now then soonest = math.min(soonest, next_line) end
 local more = next_line <= now or call('EXISTS', Keys.runnable, Keys.denied) > 0
-if not Budget.is_open() then more = next_site() and true or false end
+if not Budget.is_open() then more = next_line <= now or next_site() and true or false end
 return Queues.commit({
   claims = Grants.claims, slots = Grants.slots, tickets = Grants.tickets, refetches = refetches,
   leases = leases, more = more, wait = math.max(math.ceil(soonest) - now, 0),
-  version = Partition.state.version,
+  version = Partition.state.version, is_short = Budget.is_short(),
   unrendered = Partition.state.renders and call('ZCARD', Keys.unrendered) or 0,
 }, (more or Tabs.has_passed) and args.announce and args.channel)

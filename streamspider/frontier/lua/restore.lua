@@ -22,7 +22,8 @@ function restore.failures(key, packed) Failures.add(key, cmsgpack.unpack(packed)
 
 function restore.sites(name, packed)
   local site = cmsgpack.unpack(packed)
-  site.open, site.queued, site.revisits, site.trouble, site.budgets = 0, 0, nil, nil, nil
+  site.open, site.queued, site.revisits, site.trouble = 0, 0, nil, nil
+  site.budgets, site.deferred = nil, nil
   Sites.loaded[name] = site
 end
 

@@ -1,18 +1,18 @@
 -- Tells the partition which run it is in, and its share of `max_pages`. budget.py says how that is
 -- shared out. Running it twice with the same arguments loses nothing.
 --
--- Keys, of a partition: state, runnable, denied, lines.
+-- Keys, of a partition: state, runnable, denied.
 -- Arguments:
 --   run        its number. An earlier one changes nothing.
 --   granted    all that the partition has been granted in it
 --   give_back  the part of its balance to return, from 0 to 1
 --   channel    wakes the workers, if it can go on now
--- Result: all that it has returned in this run, and whether it has work and no balance.
---include Budget, Keys, Partition, call
+-- Result: all that it has returned in this run, whether it has work and no balance, and whether
+-- the run is new to it.
+--include Budget, Keys, Partition
 local state, was_open = Partition.state, Budget.is_open()
-if args.run > state.run.number then
-  state.run = {number = args.run, granted = 0, returned = 0, spent = 0}
-end
+local is_new = args.run > state.run.number
+if is_new then state.run = {number = args.run, granted = 0, returned = 0, spent = 0} end
 local run = state.run
 if args.run == run.number and state.max_pages then
   run.granted = math.max(run.granted, args.granted)
@@ -22,5 +22,4 @@ if args.run == run.number and state.max_pages then
 end
 Partition.save()
 if Budget.is_open() and not was_open then redis.pcall('PUBLISH', args.channel, Keys.prefix) end
-local has_work = call('EXISTS', Keys.runnable, Keys.denied, Keys.lines) > 0
-return {run.returned, has_work and not Budget.is_open()}
+return {run.returned, Budget.is_short(), is_new}

@@ -43,7 +43,7 @@ end
 
 scan('sites', function(name, site)
   local idle = math.max(args.idle, site.window and state.longest or 0)
-  return site.queued == 0 and not (site.paused or site.overrides or site.overflow)
+  return site.queued == 0 and not (site.paused or site.overrides or site.overflow or site.deferred)
     and site.ended + idle < now and call('EXISTS', Keys.heads .. name) == 0
 end, function(name)
   call('ZREM', Keys.domains, name)

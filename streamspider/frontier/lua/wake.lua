@@ -8,7 +8,7 @@
 --   cursor   from the call before; "0" at the start
 --   channel  wakes the workers, if the batch is not empty
 -- Result: the next cursor; "0" at the end.
---include Keys, Origins, Partition, Queues, Sites, call, now
+--include Deferred, Keys, Origins, Partition, Queues, Sites, call, now
 local BATCH = 200
 local key = Keys.prefix .. args.set
 local scan = args.set:find('^hosts:') and 'SSCAN' or 'ZSCAN'
@@ -24,9 +24,7 @@ for i = 1, #found, scan == 'ZSCAN' and 2 or 1 do
   elseif key == Keys.unrendered then
     Queues.serve_whole(name)
   elseif key == Keys.deferred then
-    local origin, domain, rest = struct.unpack('ss', name)
-    call('ZREM', key, name)
-    Queues.push(origin, domain, name:sub(rest), tonumber(found[i + 1]))
+    Deferred.bring_back(name, tonumber(found[i + 1]))
   else
     Queues.wake(name)
   end

@@ -144,16 +144,18 @@ class PageReader:
             if extraction.previous and message["event"] == "changed":
                 message["previous"] = extraction.previous
             await self._enrich(message, lease, document, followed.relevance)
-        elif old.has_old_digest:
-            await self._original(lease, document)  # so that later copies can name it
+        elif old.has_old_digest or record.digest != old.digest:
+            await self._original(lease, document)  # so that copies, and `republish`, can name it
         return message
 
     async def _original(self, lease: Lease, document: Document) -> str | None:
-        """The other URL at which this content was first seen, if any."""
-        if not document.text:
+        """The other URL at which this content was first seen, if any. Its own is stored too."""
+        first = document.text and await self._client.first_url(document.digest, lease.url)
+        if first and (first == lease.url or canonical(first) == canonical(lease.url)):
+            lease.is_original = True
             return None
-        first = await self._client.first_url(document.digest, lease.url)
-        return None if first == lease.url or canonical(first) == canonical(lease.url) else first
+        self._client.keep_url(lease)
+        return first or None
 
     async def _enrich(
         self, message: Message, lease: Lease, document: Document, relevance: float | None
@@ -171,10 +173,6 @@ class PageReader:
             message["duplicate_of"] = original
         if url := await found_on:
             message["found_on"] = url
-        if "duplicate_of" in message or not document.text:
-            self._client.keep_url(lease)
-        else:
-            lease.is_original = is_own
 
 
 def _is_shell(document: Document) -> bool:

@@ -1,6 +1,6 @@
 -- `max_pages` and `max_domain_pages`. A lease reserves a page of each, and gives it back when it
 -- ends. Only its messages spend any. So a run is exact, and sends no request that it cannot publish.
---include Entry, Keys, Kind, Origins, Partition, Sites, call
+--include Entry, Keys, Kind, Partition, Sites, call
 local Budget = {}
 local state = Partition.state
 state.run = state.run or {number = 0, granted = 0, returned = 0, spent = 0}
@@ -12,6 +12,10 @@ function Budget.balance()
 end
 
 function Budget.is_open() return not state.max_pages or Budget.balance() > 0 end
+
+function Budget.is_short()
+  return not Budget.is_open() and call('EXISTS', Keys.runnable, Keys.denied) > 0
+end
 
 -- A domain has one account for the rules that go by the defaults, and one for each other rule.
 local function account_of(domain, number)
@@ -63,7 +67,3 @@ function Budget.spend(outcome)
   account.spent = account.spent + outcome.messages
 end
 
--- Keeps an entry that has left its queue until the next run, or the next rules.
-function Budget.defer(name, entry, place)
-  call('ZADD', Keys.deferred, place, struct.pack('ss', name, Origins.get(name).domain) .. entry)
-end

@@ -116,6 +116,7 @@ local Keys = {
 --   searched?       how many of its origins have been tried in vain, if not only the first few
 --   queued          how many entries its origins have. This and the rest are for domains only.
 --   revisits?       how many of those are revisits
+--   deferred?       how many more wait for the next run
 --   hold?           until when it has asked for a pause
 --   reserved?       until when its next permit is kept for a request from outside the queues
 --   paused?         true for the operator's pause; or the hash of a login that has been refused

@@ -64,7 +64,9 @@ function Outcomes.apply(worker, outcome)
     local confirms = outcome.check ~= Check.NOTHING
     schedule_next(outcome, Reason.RETRY, confirms and 0 or Place.score(outcome.place), confirms)
   elseif was_claimed_before_republishing(outcome) then
-    Queues.push(name, domain, outcome.entry, outcome.place)
+    local is_sent = outcome.reason == Reason.FETCHED
+    local entry = is_sent and Entry.with(outcome.entry, Flag.DIRTY) or outcome.entry
+    Queues.push(name, domain, entry, outcome.place)
   elseif Entry.kind(outcome.entry) ~= Kind.ROBOTS and not Entry.has(outcome.entry, Flag.RELINK) then
     note_done(outcome)
     Ledger.enter(outcome)

@@ -1,5 +1,5 @@
 -- Finding the next URL that may be fetched: in the line at an address, or among a site's origins.
---include Addresses, Admission, Browser, Budget, Entry, Grants, Keys, Kind, Lines, Origins
+--include Addresses, Admission, Browser, Budget, Deferred, Entry, Grants, Keys, Kind, Lines, Origins
 --include Partition, Queues, Reason, Sites, Store, Tabs, call, now
 local Serving = {}
 local ORIGINS_TRIED, BUDGET_POLL, DEFERRED_AT_ONCE = 8, 250, 4
@@ -9,8 +9,7 @@ local function defer_spent(name, domain)
   for _ = 1, DEFERRED_AT_ONCE do
     local entry, place = Queues.head(name)
     if not entry or Budget.of_domain(domain, Entry.rule(entry)) > 0 then return end
-    Queues.remove(name, domain, entry)
-    Budget.defer(name, entry, place)
+    Deferred.add(name, entry, place)
   end
 end
 
@@ -20,10 +19,10 @@ local function serve_origin(name, site, turn_at)
   local origin, entry, place = Origins.get(name), Queues.head(name)
   if not entry or Queues.site_for(name, entry) ~= site then return Queues.reconsider(name) end
   if Entry.kind(entry) ~= Kind.ROBOTS then
-    local left, reserved = Budget.of_domain(origin.domain, Entry.rule(entry))
+    local left, under_way = Budget.of_domain(origin.domain, Entry.rule(entry))
     if left <= 0 and Partition.state.defers then return defer_spent(name, origin.domain) end
     if left <= 0 then return Admission.UNTIL_RESUMED end
-    if left <= reserved or not Budget.is_open() then return now + BUDGET_POLL end
+    if left <= under_way or not Budget.is_open() then return now + BUDGET_POLL end
   end
   local time, reason, limits = Admission.earliest(name, Entry.rule(entry))
   if time > now and reason == Reason.CRAWL_DELAY then return Queues.step_aside(name, time) end

@@ -10,7 +10,7 @@ function Sites.host(origin_name)
 end
 
 -- How many found URLs a domain has waiting. Revisits never drain, so `max_queued` leaves them out.
-function Sites.backlog(site) return site.queued - (site.revisits or 0) end
+function Sites.backlog(site) return site.queued - (site.revisits or 0) + (site.deferred or 0) end
 
 -- Whether a domain that refused links has drained enough for their pages to be refetched.
 function Sites.has_room(site) return site.overflow and Sites.backlog(site) <= site.overflow end

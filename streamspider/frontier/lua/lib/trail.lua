@@ -2,7 +2,7 @@
 -- fingerprint. The contents have a page's URL once for all its links: under its digest if it is the
 -- first with that, and else under its fingerprint. One that redirects is not there, so the trail
 -- goes on through it, to the page that has the link.
---include Buckets, Const, Contents, Records, Seen
+--include Buckets, Const, Contents, Reason, Records, Seen
 local Trail = {}
 local DIGEST_SIZE = 8
 
@@ -25,7 +25,13 @@ local function follow(key)
   if #key == DIGEST_SIZE then return Contents.owner(key), '' end
   local url = Contents.owner(key .. Const.REFERRER_KEY)
   if url == '' then url = Contents.owner(key .. Const.COPY_KEY) end
-  return url, url == '' and (Records.page_digest(Buckets.get('records', key)) or Seen.referrer(key))
+  if url ~= '' then return url end
+  local _, last = Seen.last_fetch(key)
+  last = last or Seen.get(key)  -- if it is still queued, its redirect has only just been followed
+  if last == Reason.REDIRECTED or last and last <= Reason.RETRY then
+    return '', Seen.referrer(key)
+  end
+  return '', Records.page_digest(Buckets.get('records', key)) or ''
 end
 
 -- Returns a `Trace`. `key` is a URL's fingerprint, or with `is_on_trail` a key from another trace.

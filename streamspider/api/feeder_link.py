@@ -24,7 +24,7 @@ Message = dict[str, Any]
 logger = logging.getLogger("streamspider")
 
 
-class Link:
+class FeederLink:
     """Only `wait` and `close` block, so that it can serve an event loop too."""
 
     def __init__(
