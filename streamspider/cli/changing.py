@@ -13,7 +13,7 @@ import click
 from streamspider.cli.base import FAILED, Group, Invocation, safe, shared_options, tell
 
 if TYPE_CHECKING:
-    from streamspider.control import Control
+    from streamspider.control import Control, Status
     from streamspider.rules import Seeds
 
 
@@ -124,12 +124,15 @@ def republish(call: Invocation) -> None:
 
     from streamspider.frontier.admin.progress import counted
 
-    async def run(control: Control) -> tuple[str, int, bool]:
-        return control.name, await control.republish(), bool((await control.status()).workers)
+    async def run(control: Control) -> tuple[int, Status]:
+        return await control.republish(), await control.status()
 
-    name, pages, is_running = call.control(run)
+    pages, status = call.control(run)
+    name = status.name
     lines = [f"{counted(pages, 'page')} of {name} will be fetched and sent again."]
-    if not is_running:
+    if status.max_pages and status.max_pages < pages:
+        lines.append(f"One run sends {status.max_pages:,}. To send all: --set max_pages=-1")
+    if not status.workers:
         lines.append(
             f"No worker is running. Start one: streamspider crawl --name {shlex.quote(name)}"
         )

@@ -13,6 +13,7 @@ from streamspider.cli.forecast import Forecast
 from streamspider.control import Status
 from streamspider.control.running.logs import LOG_LINE, Echoes
 from streamspider.frontier.admin.progress import counted, describe_queue, roughly
+from streamspider.rules import Policy, Rules
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -70,7 +71,7 @@ class Display:
     def log(self, level: str, message: str) -> None:
         self._write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {level}: {message}", level)
 
-    def update(self, status: Status | None, note: str = "") -> None:
+    def update(self, status: Status | None, note: str = "", rules: Rules | None = None) -> None:
         from rich.text import Text
 
         text = Text()
@@ -80,7 +81,7 @@ class Display:
             text.append(f"  {status.rate:,.1f}/s")
             text.append(f"  {counted(status.errors, 'error')}", "red" if status.errors else "dim")
             text.append(f"  {counted(len(status.workers), 'worker')}", "dim")
-            if estimate := self._forecast.after(status):
+            if rules and (estimate := self._forecast.after(status, _usual_policy(rules))):
                 filled = int(estimate.share * _BAR_WIDTH)
                 text.append(f"\n  {'━' * filled}", "green")
                 text.append("─" * (_BAR_WIDTH - filled), "dim")
@@ -103,3 +104,8 @@ class Display:
             # A closed terminal or pipe must neither stop the crawl, nor fail the flush at exit.
             with Path(os.devnull).open("wb") as nowhere:
                 os.dup2(nowhere.fileno(), sys.stderr.fileno())
+
+
+def _usual_policy(rules: Rules) -> Policy:
+    """The last `match` pattern is the widest."""
+    return next((rule for rule in reversed(rules.patterns) if not rule.deny), rules.default).policy

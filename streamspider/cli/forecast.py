@@ -4,6 +4,7 @@ from collections import deque
 from typing import NamedTuple
 
 from streamspider.control import Status
+from streamspider.rules import Policy
 
 _WINDOW = 600_000  # long enough to take in the pauses of the default `limitation`
 _QUIET = 3_000  # without a new URL, after which the crawl is taken to have found them all
@@ -29,8 +30,8 @@ class Forecast:
         self._samples: deque[_Sample] = deque()
         self._seen, self._grew = -1, _Sample(0, 0, 0)
 
-    def after(self, status: Status) -> Estimate | None:
-        """Takes the crawl's statuses in turn."""
+    def after(self, status: Status, policy: Policy) -> Estimate | None:
+        """Takes the crawl's statuses in turn, with the policy that most of its URLs have."""
         left = status.queued + status.fetching + status.retrying
         now = _Sample(status.time, status.run_pages, status.seen - left - status.scheduled)
         if status.seen != self._seen:
@@ -43,8 +44,11 @@ class Forecast:
         def estimate(done: int, total: int, done_lately: int) -> Estimate:
             span = now.time - first.time
             is_moving = done_lately > 0 and span >= _LEAST_SPAN
-            seconds = (total - done) * span / done_lately / 1000 if is_moving else None
-            return Estimate(min(done / total, 1), seconds)
+            if not is_moving:
+                return Estimate(min(done / total, 1), None)
+            seconds = (total - done) * span / done_lately / 1000
+            least = _least_time(done_lately, total - done, span / 1000, policy, status.domains)
+            return Estimate(min(done / total, 1), max(seconds, least))
 
         if status.max_pages:
             estimates.append(estimate(now.pages, status.max_pages, now.pages - first.pages))
@@ -55,3 +59,11 @@ class Forecast:
         if status.mode == "once" and is_quiet:
             estimates.append(estimate(now.urls, now.urls + left, now.urls - first.urls))
         return max(estimates, key=lambda each: each.share, default=None)
+
+
+def _least_time(done: int, left: int, seconds: float, policy: Policy, domains: int) -> float:
+    """By `limitation`, which lets a crawl race at first and then has it wait."""
+    most = policy.limitation * domains
+    if most <= 0 or not policy.interval or done > (seconds // policy.interval + 1) * most:
+        return 0  # there is none, or the domains have another
+    return (done + left - 1) // most * policy.interval - seconds

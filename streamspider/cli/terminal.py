@@ -36,7 +36,7 @@ async def _show_progress(supervisor: Supervisor, display: Display) -> None:
         await supervisor.any_joined.wait()
         note = "Stopping. Ctrl-C again kills the workers." if supervisor.is_stopping else ""
         try:
-            display.update(await supervisor.status(), note)
+            display.update(await supervisor.status(), note, await supervisor.rules())
         except (InputError, ServerError) as error:
             display.update(None, str(error))
         await asyncio.sleep(_REFRESH)

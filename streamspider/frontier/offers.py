@@ -1,6 +1,6 @@
 """Running the rules on a URL, and turning one that passes into an offer."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 from streamspider.frontier.entries import NO_PAYLOAD, Entry, Flag, Kind, Mode, Offer, Payload
 from streamspider.frontier.fingerprints import domain_of, fingerprint_of
@@ -20,8 +20,6 @@ def screen(rules: Rules, url: str, depth: int) -> Rule | Reason:
     rule = rules.match(url)
     if rule is None or rule.deny or ("#" in url and not rule.policy.render):
         return Reason.WHITELIST
-    if depth and rules.under and rules.is_outside(url):  # a seed may lead there from outside
-        return Reason.OUTSIDE
     if is_binary_url(url, rule.policy.types):
         return Reason.BINARY
     if 0 <= rule.policy.max_depth < depth:
@@ -30,7 +28,14 @@ def screen(rules: Rules, url: str, depth: int) -> Rule | Reason:
         return Reason.ACTION
     if depth and rule.policy.traps and trap_in_url(url):
         return Reason.TRAP
+    if depth and rules.under and rules.is_outside(url):  # a seed may lead there from outside
+        return Reason.OUTSIDE
     return rule
+
+
+def is_denial(verdict: Rule | Reason) -> TypeGuard[Reason]:
+    """Whether a published page is withdrawn for this. `under` only says where to look now."""
+    return isinstance(verdict, Reason) and verdict is not Reason.OUTSIDE
 
 
 def screen_sitemap(rules: Rules, url: str, inherited: Rule | None) -> Rule | Reason:

@@ -12,7 +12,7 @@ from streamspider.frontier.entries import CRASHES_BEFORE_ALONE, CRASHES_BEFORE_F
 from streamspider.frontier.fingerprints import shard_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.lease import Lease
-from streamspider.frontier.offers import priority_for, screen_entry
+from streamspider.frontier.offers import is_denial, priority_for, screen_entry
 from streamspider.processing.notices import Notices
 from streamspider.processing.processor import Processor
 from streamspider.processing.rendering.capacity import BrowserCapacity
@@ -157,11 +157,7 @@ class Dispatcher:
         rule = screen_entry(versioned, lease.url, entry)
         if self._capacity.is_suspended or not is_wanted:
             lease.hand_back()
-        elif (
-            isinstance(rule, Reason)
-            and lease.may_be_held
-            and "withdrawn" in lease.rules.tracked_events
-        ):
+        elif is_denial(rule) and lease.may_be_held and "withdrawn" in lease.rules.tracked_events:
             lease.refusal = rule  # its message must pass the pipelines, so it starts as a request
             self._start(lease)
         elif isinstance(rule, Reason):

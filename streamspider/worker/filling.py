@@ -17,6 +17,7 @@ from streamspider.frontier.frontier import Frontier
 from streamspider.outputs import markdown
 from streamspider.rules import Rules
 from streamspider.rules.output_names import MIRRORS, output_kind, output_kinds, output_path
+from streamspider.worker.named_paths import is_listed
 
 
 class Filling(NamedTuple):
@@ -37,8 +38,12 @@ async def unfilled_outputs(
     # Counted first, since an output that is empty now may get its first pages at any moment.
     if not (await take_census(Frontier(catalog, *stored).partitions)).totals["messages"]:
         return []
-    before = stored[0].rules.outputs or ()
-    return [o for o in outputs if o not in before or (pages_folder and _is_empty(o, pages_folder))]
+    return [
+        output
+        for output in outputs
+        if not is_listed(output, stored[0].rules)
+        or (pages_folder and _is_empty(output, pages_folder))
+    ]
 
 
 async def fill(frontier: Frontier, unfilled: list[str], outputs: tuple[str, ...]) -> Filling:
@@ -51,7 +56,8 @@ async def fill(frontier: Frontier, unfilled: list[str], outputs: tuple[str, ...]
     await await_workers(frontier)  # so that none sends those pages to the outputs that it had
     pages = counted(await republish(frontier), "page")
     await frontier.reload()
-    return Filling(f"Fetching {pages} of earlier runs again, to fill {names}.", True)
+    news = f"Fetching {pages} of earlier runs again, to fill {names}."
+    return Filling(news + " They count toward max_pages." * (frontier.rules.max_pages > 0), True)
 
 
 def _is_empty(output: str, pages_folder: Path) -> bool:

@@ -3,7 +3,9 @@
 import logging
 
 from streamspider.frontier.admin.name_clash import note_file, refuse_name_clash
+from streamspider.frontier.admin.progress import counted
 from streamspider.frontier.catalog import Catalog
+from streamspider.frontier.census import take_census
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.versioned_rules import VersionedRules
@@ -46,7 +48,22 @@ async def join(
         )
     elif plan.rules:
         await note_file(catalog, plan)
+        if old and old.rules.seeds_digest != rules.seeds_digest and old.rules.under == rules.under:
+            await _warn_of_old_queue(frontier, plan)
     return frontier, old if old and old.version != frontier.versioned_rules.version else None
+
+
+async def _warn_of_old_queue(frontier: Frontier, plan: Plan) -> None:
+    """A crawl that is named after its host is shared by all commands for that host."""
+    if plan.file or plan.is_named_by_argument or not frontier.rules.has_budget:
+        return
+    if queued := (await take_census(frontier.partitions)).queued:
+        logger.warning(
+            "This goes on with the crawl %s, whose %s from other seeds come first. For a crawl of "
+            "its own, give it a name.",
+            plan.name,
+            counted(queued, "queued URL"),
+        )
 
 
 def log_changes(old: Rules, new: Rules) -> None:

@@ -7,7 +7,7 @@ from streamspider.frontier.batch import Claimed, Referral
 from streamspider.frontier.entries import BrowserRoom, Offer, Outcome, Release, Slot, SlotRequest
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.lease import Lease
-from streamspider.frontier.offers import screen_entry
+from streamspider.frontier.offers import is_denial, screen_entry
 from streamspider.frontier.partition import Partition
 from streamspider.frontier.permit import Permit, SlotPermit
 from streamspider.frontier.robots_cache import RobotsCache
@@ -313,5 +313,5 @@ def _is_denied_since(lease: Lease, versioned: VersionedRules) -> bool:
     """Whether rules that came while it was leased refuse a page that consumers may hold."""
     if lease.refusal or not (lease.is_published or lease.may_be_held):
         return False
-    is_refused = isinstance(screen_entry(versioned, lease.url, lease.entry), Reason)
+    is_refused = is_denial(screen_entry(versioned, lease.url, lease.entry))
     return is_refused and "withdrawn" in versioned.rules.tracked_events

@@ -36,5 +36,16 @@ async def _taken_by(connection: Connection, crawl: str, output: str, path: Path)
         return ""
     # The rules are stored before any page is written, so they are read after the size.
     stored = await Catalog(connection, crawl).read()
-    is_own = stored and output in (stored[0].rules.outputs or ())
-    return "" if is_own else f"the crawl {crawl} is not writing to it"
+    is_own = stored and is_listed(output, stored[0].rules)
+    return "" if is_own else "it is not empty, and this crawl has not been writing to it"
+
+
+def is_listed(output: str, rules: Rules) -> bool:
+    """Also if it has been moved from where the rules have it, as with its working folder."""
+    path = output_path(output)
+    for listed in rules.outputs or ():
+        old = output_path(listed)
+        is_moved = path and old and old.name == path.name and not os.access(old, os.F_OK)
+        if listed == output or is_moved:
+            return True
+    return False

@@ -11,6 +11,7 @@ from streamspider.outputs.delivery import Delivery
 from streamspider.processing.messages import Message
 from streamspider.processing.processor import Processor
 from streamspider.reasons import Reason
+from streamspider.rules.crawl_keys import REMOVALS
 from streamspider.transports.memory import Reservation, Stage
 from streamspider.web.http import Reply
 from streamspider.worker.client import BatchingClient
@@ -29,6 +30,7 @@ class Publisher:
     _processor: Processor
     _reservation: Reservation
     published: int = 0
+    removed: int = 0  # from the mirrors alone, as `events` does not ask for such messages
     _waiting: dict[Delivery, Lease] = field(default_factory=dict)
 
     def publish(
@@ -39,6 +41,7 @@ class Publisher:
         is_for_mirrors: bool = False,
     ) -> None:
         """Returns at once. `reply` is for the outputs that archive the response itself."""
+        is_removal = is_for_mirrors and message["event"] in REMOVALS
 
         def done(failure: str | None) -> None:
             self._reservation.move(Stage.PUBLISHING, self._outputs.buffered)
@@ -46,7 +49,8 @@ class Publisher:
             if delivery.is_recalled:
                 return
             if not failure:
-                self.published += 1
+                self.removed += is_removal
+                self.published += not is_removal
                 self._client.count(lease, "messages")
                 if lease and not is_for_mirrors:
                     lease.messages += 1

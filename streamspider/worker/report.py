@@ -97,6 +97,10 @@ class Report:
                     line += f" Waiting: {self._outputs.trouble}"
                 elif self._publisher and not (census.seen or self._seeding.refused):
                     line += f" Waiting: {_lacks_seeds(self._frontier.name)}"
+                elif census.fetching and not (self._capacity.leases or self._capacity.has_peers):
+                    line += (
+                        " Waiting: a worker has died, and its URLs return when its `lease` ends."
+                    )
                 elif not self._capacity.downloads:
                     line += f" {progress.describe_obstacle(census)}"
                 logger.info("%s", line.rstrip())
@@ -126,6 +130,8 @@ class Report:
         is_whole = census is not None and not census.left
         verb = "Finished" if is_finished and is_whole else "Stopped"
         where = f" to {self._outputs.describe()}" if self._publisher and self.progress else ""
+        if self._publisher and self._publisher.removed:
+            where += f"; {progress.counted(self._publisher.removed, 'page')} removed"
         logger.info("%s %s in %.1fs: %s%s.", verb, name, seconds, self._counted(), where)
         if census is None:
             return
@@ -139,12 +145,15 @@ class Report:
         obeys = self._publisher and self._frontier.rules.default.policy.robots_meta
         if obeys and (advice := _why_nearly_empty(census.reasons)):
             logger.warning("%s", advice)
+        if census.reasons[Reason.OUTSIDE] and not (census.totals["messages"] or census.left):
+            paths = " or ".join(self._frontier.rules.under)
+            logger.warning("No page was found below %s. Check `under`, or start from there.", paths)
         if census.reasons[Reason.OPTED_OUT] and "withdrawn" not in self._frontier.rules.events:
             logger.info(
                 "Consumers keep any page that they got before it opted out. To have those "
                 'withdrawn, add "withdrawn" to `events`.'
             )
-        had_work = self._finished or self._capacity.had_peers or seeding.queued
+        had_work = self._finished or self._capacity.had_peers or seeding.queued or census.spent
         if leftovers and self._is_by_budget:
             logger.info("%s", leftovers)
         elif leftovers:

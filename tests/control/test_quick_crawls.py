@@ -111,6 +111,21 @@ def test_running_workers_republish_pages_that_the_site_says_are_unchanged(crawl,
     assert crawl.paths(site) == ["/", "/", "/a", "/a", "/b", "/b"]
 
 
+def test_one_section_after_another_goes_into_one_index_even_if_its_folder_moves(crawl, site):
+    for section in ("/a/", "/b/"):
+        site.page(section, "page", "/a/", "/b/")
+        site.page(f"{section}page")
+    crawl.env["STREAMSPIDER_DATA_DIR"], folder = "data", crawl.folder / "first"
+    folder.mkdir()
+    for section in ("/a/", "/b/"):
+        words = ("crawl", site.url(section), "--under", section, "-o", "all.db", "-o", "all.jsonl")
+        assert "WARNING" not in Operator(crawl).start(*words, cwd=folder).wait().log
+        folder = folder.rename(folder.with_name(f"after {section[1]}"))
+    urls = sorted(map(site.url, ("/a/", "/a/page", "/b/", "/b/page")))
+    assert sorted(page["url"] for page in stored_messages(folder / "all.db")) == urls
+    assert sorted(page["url"] for page in messages(folder / "all.jsonl")) == urls
+
+
 def test_an_index_catches_up_on_what_happened_while_it_was_not_listed(crawl, site):
     site.page("/", "/changes", "/goes", "/fails")
     for path in ("/changes", "/fails"):

@@ -65,7 +65,10 @@ class Today:
 
     def policy(self, capture: Capture) -> Policy | None:
         """That of its page. None if the page may not be published."""
-        rule = screen(self.rules, self.rules.page_url(capture.url), capture.message.get("depth", 0))
+        url = self.rules.page_url(capture.url)
+        rule = screen(self.rules, url, capture.message.get("depth", 0))
+        if rule is Reason.OUTSIDE:  # it stays on offer, as in an index
+            rule = screen(self.rules, url, 0)
         return (
             rule.policy
             if not isinstance(rule, Reason) and _may_publish(rule.policy, capture)

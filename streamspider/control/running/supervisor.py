@@ -18,6 +18,7 @@ from streamspider.control.running.job import Job
 from streamspider.errors import ServerError, StreamSpiderError
 from streamspider.frontier.catalog import Catalog
 from streamspider.frontier.frontier import Frontier
+from streamspider.rules import Rules
 from streamspider.rules.stored import digest_of
 from streamspider.servers.deployment import Redis
 from streamspider.worker.age import STARTED
@@ -81,6 +82,9 @@ class Supervisor:
 
     async def status(self) -> Status:
         return await (await self._opened()).status()
+
+    async def rules(self) -> Rules:
+        return (await (await self._opened()).frontier()).rules
 
     async def _opened(self) -> Control:
         if self._control is None:
@@ -170,7 +174,7 @@ class Supervisor:
         """If so, a restart with the first arguments would undo an operator's change."""
         plan = self._job.plan
         with suppress(StreamSpiderError):
-            stored = (await (await self._opened()).frontier()).rules
+            stored = await self.rules()
             return plan.rules is None or digest_of(stored) != digest_of(plan.rules)
         return False
 

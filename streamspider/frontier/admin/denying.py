@@ -10,9 +10,8 @@ from streamspider.frontier.admin.known_pages import KnownPage, known_pages
 from streamspider.frontier.entries import FINGERPRINT_SIZE, Entry
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.offers import screen, screen_entry
+from streamspider.frontier.offers import is_denial, screen, screen_entry
 from streamspider.frontier.partition import Partition
-from streamspider.reasons import Reason
 from streamspider.rules import Rules
 from streamspider.web.urls import split
 
@@ -43,7 +42,7 @@ class Denial:
             return
         for fingerprint, origin, packed in entries:
             entry = Entry.unpack(packed)
-            if isinstance(screen_entry(versioned, origin + entry.target, entry), Reason):
+            if is_denial(screen_entry(versioned, origin + entry.target, entry)):
                 waiting.append((fingerprint, origin, domain_of(origin), packed))
         if waiting:
             await self._deny(partition, waiting=waiting, done=())
@@ -79,7 +78,7 @@ def _refused(rules: Rules, before: Rules, pages: list[KnownPage]) -> Iterator[tu
     for page in pages:
         url = page.url
         limit = (rules.match(url) or rules.default).policy.max_depth
-        depths = (d for d in (0, 1, limit + 1) if isinstance(screen(rules, url, d), Reason))
+        depths = (d for d in (0, 1, limit + 1) if is_denial(screen(rules, url, d)))
         if (depth := next(depths, None)) is not None:
             origin, target = split(url)
             entry = Entry(target, 0, depth).pack()

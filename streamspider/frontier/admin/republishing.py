@@ -44,7 +44,7 @@ def _row(versioned: VersionedRules, page: KnownPage) -> tuple[Any, ...] | None:
     """One whose depth is forgotten is taken to be as deep as it may, so the crawl does not grow."""
     rules, url = versioned.rules, page.url
     limit = versioned.rule_for(url).policy.max_depth
-    for depth in (limit if limit >= 0 else 1, 0):
+    for depth in () if rules.is_outside(url) else (limit if limit >= 0 else 1, 0):
         if isinstance(rule := screen(rules, url, depth), Rule):
             origin, target = split(url)
             entry, priority = (

@@ -19,7 +19,7 @@ local function queue(fingerprint, origin, domain, entry, priority)
   entry = Entry.keyed(entry, fingerprint)
   Failures.forget(fingerprint)
   Seen.set_queued(fingerprint, entry, 0)
-  Queues.push(origin, domain, entry, Place.new(priority, 0))
+  Queues.push(origin, domain, entry, Place.new(priority, 0, true))
 end
 
 for _, page in ipairs(args.pages or {}) do

@@ -209,7 +209,7 @@ def _withheld(
     policy = lease.rule.policy
     if not policy.publish or (is_html and "html" not in policy.types):
         return withdrawn(Reason.UNPUBLISHED, "denied", Check.NOTHING)
-    if lease.rules.is_outside(lease.url):
+    if lease.rules.is_outside(lease.url) and not lease.may_be_held:
         return withdrawn(Reason.UNPUBLISHED, "denied", Check.NOTHING)
     if document.noindex:
         return withdrawn(Reason.NOINDEX, "noindex", Check.PAGE)
