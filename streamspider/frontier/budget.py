@@ -30,7 +30,7 @@ async def begin_run(frontier: Frontier, run: int) -> None:
 
 async def share_out(frontier: Frontier, run: int) -> bool:
     """One step toward a share for each partition that is short of one. Returns whether any was."""
-    if (most := frontier.rules.max_pages) < 0:
+    if (most := frontier.rules.max_pages) < 0 or not run:  # there is none if the crawl is lost
         return False
     stored, count = await frontier.catalog.grants(), len(frontier.partitions)
     of_run, granted = orjson.loads(stored or b"[0, []]")

@@ -24,8 +24,9 @@ threading.Thread(target=take, kwargs={"workers": 1}).start()
 threading.Thread(target=take, kwargs={"workers": 2}).start()
 """
 NAMED = """
-import sys, time, streamspider
+import signal, sys, time, streamspider
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
 with streamspider.crawl(sys.argv[1], name="site", data_dir=sys.argv[2]) as pages:
     for page in pages:
         print("holding", page["url"], flush=True)

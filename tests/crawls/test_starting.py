@@ -38,6 +38,7 @@ def test_a_message_has_the_documented_fields(site, crawl):
         "status": 200,
         "crawl": "news",
         "depth": 1,
+        "found_on": site.url(),
     }
 
 
