@@ -49,7 +49,9 @@ def ordered(home, monkeypatch):
     """Calls `crawl`, and returns what its workers would be told, and whether it is temporary."""
     links = []
     monkeypatch.setattr(crawling, "PageStream", lambda link: None)
-    monkeypatch.setattr(crawling, "FeederLink", lambda order, *_, **kept: links.append((order, kept)))
+    monkeypatch.setattr(
+        crawling, "FeederLink", lambda order, *_, **kept: links.append((order, kept))
+    )
 
     def order(*source, **keywords):
         streamspider.crawl(*source, **keywords)
