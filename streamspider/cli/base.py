@@ -86,6 +86,13 @@ class Group(click.Group):
             ctx.exit(INTERRUPTED)
 
 
+def set_option(help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Take `--set`, also spelt as Scrapy's `-a` and `-s`, and pass `assignments`."""
+    return click.option(
+        "--set", "-a", "-s", "assignments", metavar="KEY=VALUE", multiple=True, help=help_text
+    )
+
+
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """Take `--name` and `--json`, before or after the command, and pass an `Invocation`."""
 

@@ -4,22 +4,14 @@ import sys
 
 import click
 
-from streamspider.cli.base import FAILED, Invocation, shared_options, tell
+from streamspider.cli.base import FAILED, Invocation, set_option, shared_options, tell
 from streamspider.errors import InputError
 from streamspider.reasons import Reason
 
 
 @click.command()
 @click.argument("sources", metavar="URL [FILE.toml]", nargs=-1, required=True)
-@click.option(
-    "--set",
-    "-a",
-    "-s",
-    "assignments",
-    metavar="KEY=VALUE",
-    multiple=True,
-    help="A key of a crawl file (content=article), or a setting in capitals (USER_AGENT=...).",
-)
+@set_option("A key of a crawl file (content=article), or a setting in capitals (USER_AGENT=...).")
 @click.option("--all", "is_whole", is_flag=True, help="Cut no text, and list every link.")
 @shared_options
 def inspect(
@@ -40,11 +32,10 @@ def inspect(
     from streamspider.cli.inspect_text import inspection_lines
     from streamspider.control.inspecting import inspector
     from streamspider.control.inspecting.settings import Settings
-    from streamspider.control.running.job import read_words
+    from streamspider.control.running.job import read_words, split_sources
     from streamspider.settings import USER_AGENT
 
-    files = [word for word in sources if word.lower().endswith(".toml") and "://" not in word]
-    urls = [word for word in sources if word not in files]
+    files, urls = split_sources(sources)
     if len(urls) != 1:
         raise InputError("Give one URL, and perhaps a crawl file (.toml).")
     arguments, given, deployment = read_words(files, call.name, assignments)

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamspider.cli.base import FAILED, INTERRUPTED, Invocation, safe, shared_options, tell
+from streamspider.cli.base import (
+    FAILED,
+    INTERRUPTED,
+    Invocation,
+    safe,
+    set_option,
+    shared_options,
+    tell,
+)
 
 if TYPE_CHECKING:
     from streamspider.control.replay.replay import Replay, Replayed
@@ -20,15 +28,7 @@ _REFRESH = 0.2
 
 @click.command()
 @click.argument("sources", metavar="[FILE...]", nargs=-1)
-@click.option(
-    "--set",
-    "-a",
-    "-s",
-    "assignments",
-    metavar="KEY=VALUE",
-    multiple=True,
-    help="A key of a crawl file (markdown=true), or a setting in capitals. It is not stored.",
-)
+@set_option("A key of a crawl file (markdown=true), or a setting in capitals. It is not stored.")
 @shared_options
 def replay(call: Invocation, sources: tuple[str, ...], assignments: tuple[str, ...]) -> None:
     """Extract stored pages again, and send them to the outputs.

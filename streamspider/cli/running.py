@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from streamspider.cli.base import INCOMPLETE, Invocation, shared_options, strict_option
+from streamspider.cli.base import INCOMPLETE, Invocation, set_option, shared_options, strict_option
 from streamspider.errors import InputError
 
 
@@ -24,15 +24,7 @@ from streamspider.errors import InputError
 @click.option(
     "--workers", type=click.IntRange(1, 256), metavar="N", default=1, help="Processes to run (1)."
 )
-@click.option(
-    "--set",
-    "-a",
-    "-s",
-    "assignments",
-    metavar="KEY=VALUE",
-    multiple=True,
-    help="A key of a crawl file (delay=2s), or a Scrapy setting in capitals (LOG_LEVEL=DEBUG).",
-)
+@set_option("A key of a crawl file (delay=2s), or a Scrapy setting in capitals (LOG_LEVEL=DEBUG).")
 @strict_option
 @shared_options
 def crawl(

@@ -67,7 +67,7 @@ async def offer_urls(
 ) -> Added:
     """With `asks_robots`, what a stored robots.txt forbids is rejected now, and not in its turn."""
     tally, remaining = _Tally(frontier), iter(urls)
-    agent = await frontier.catalog.robots_agent() or ""
+    agent = (await frontier.catalog.robots_agent() or "") if asks_robots else ""
     while part := list(islice(remaining, MAX_OFFERS)):
         offers = {url: offer_for(frontier.versioned_rules, url) for url in part}
         for url in await _forbidden(frontier, offers, agent) if asks_robots else ():

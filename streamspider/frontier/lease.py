@@ -38,7 +38,7 @@ class Lease(Interruptible):
         self.record = record = Record.unpack(claim.record)
         if record.time <= claim.republished and record.published:
             self.record = record._replace(standing=Standing.OUTDATED)
-        self.rule = versioned.rule_numbered(entry.rule) or self.rules.default
+        self.rule = versioned.rule_or_default(entry.rule)
         self.is_robots = entry.kind == Kind.ROBOTS  # other URLs wait for it, so it goes first
         self.refusal: Reason | None = None  # of the rules; if so, its request is never sent
         self.outcome: Outcome | None = None

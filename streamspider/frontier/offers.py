@@ -63,7 +63,7 @@ def screen_entry(versioned: VersionedRules, url: str, entry: Entry) -> Rule | Re
             return screen_sitemap(versioned.rules, url, versioned.rule_numbered(entry.rule))
         case Kind.REQUEST:
             return screen_request(versioned.rules, url, entry.depth)
-    return versioned.rule_numbered(entry.rule) or versioned.rules.default
+    return versioned.rule_or_default(entry.rule)
 
 
 def priority_for(entry: Entry, rule: Rule, current: int) -> int:

@@ -1,5 +1,6 @@
 """One partition of a crawl: the URLs of some of its domains, under one hash tag."""
 
+import re
 from collections.abc import AsyncIterator, Collection, Sequence
 from itertools import count
 from typing import Any, NamedTuple
@@ -257,6 +258,10 @@ class Partition:
                 command, key, cursor or 0, "COUNT", _PAGE_SIZE, *options
             )
             yield found
+
+    def scan_containing(self, key: str, text: str) -> AsyncIterator[Any]:
+        """Scan a sorted set for members that contain `text`, in which no sign is a wildcard."""
+        return self.scan("ZSCAN", key, "MATCH", "*" + re.sub(r"([\\*?\[\]])", r"\\\1", text) + "*")
 
     async def _run_under(
         self, versioned: VersionedRules, script: str, **arguments: Any

@@ -55,6 +55,10 @@ class VersionedRules:
         rule = self._by_number.get(number)
         return rule if rule and not rule.deny else None
 
+    def rule_or_default(self, number: int) -> Rule:
+        """For an entry that is fetched even if its pattern has gone, or now denies."""
+        return self.rule_numbered(number) or self.rules.default
+
     def rule_for(self, url: str) -> Rule:
         """For a URL that is fetched whatever the patterns say: they only give it its limits."""
         rule = self.rules.match(url)

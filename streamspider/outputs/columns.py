@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from streamspider.outputs.delivery import fetch_time
+from streamspider.outputs.front_matter import OF_METADATA
 from streamspider.rules import Policy, Rules
 
 _FIRST = ("url", "event", "time_utc")
 _OF_EVENTS = {"moved": "moved_to", "withdrawn": "reason"}
-_METADATA = ("description", "author", "published", "modified", "image")
 _LONG = ("text", "markdown")  # last, or they would push the fields off the screen
 
 
@@ -30,7 +30,7 @@ class Columns:
         made = {name for policy in policies for name in _made_by(policy)}
         of_events = (name for event, name in _OF_EVENTS.items() if event in rules.events)
         return cls(
-            (*_FIRST, *of_events, *(name for name in ("title", *_METADATA) if name in made)),
+            (*_FIRST, *of_events, *(name for name in ("title", *OF_METADATA) if name in made)),
             _distinct(name for policy in policies for name in policy.fields),
             _distinct(name for policy in policies for name in policy.watched),
             tuple(name for name in _LONG if name in made),
@@ -74,7 +74,10 @@ def _made_by(policy: Policy) -> list[str]:
     has_text = policy.text or (policy.types != ("html",) and not (policy.fields or policy.markdown))
     made = ["title"] if has_text or policy.markdown else []
     return (
-        made + ["text"] * has_text + ["markdown"] * policy.markdown + [*_METADATA] * policy.metadata
+        made
+        + ["text"] * has_text
+        + ["markdown"] * policy.markdown
+        + [*OF_METADATA] * policy.metadata
     )
 
 

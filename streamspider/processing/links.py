@@ -181,7 +181,7 @@ class Links:
         """A sitemap or feed needs no pattern if it is on the host that named it, or on a seed's."""
         rules = self._rules
         near = in_robots or host_of(url) == host_of(lease.url) or rules.is_seed_host(url)
-        inherited = self._versioned.rule_numbered(lease.entry.rule) or rules.default
+        inherited = self._versioned.rule_or_default(lease.entry.rule)
         rule = screen_sitemap(rules, url, inherited if near else None)
         if isinstance(rule, Reason):
             self._client.skip(lease, url, rule)

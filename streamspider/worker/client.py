@@ -119,11 +119,9 @@ class BatchingClient(FrontierClient):
         pending.on_stored.append(lease.release)
 
     def first_url(self, digest: bytes, url: str) -> asyncio.Future[str]:
-        owner: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         pending = self._lane_of(digest[0]).pending
         pending.batch.contents.append((digest, url))
-        pending.on_owner.append(lambda found: None if owner.done() else owner.set_result(found))
-        return owner
+        return _answer_to(pending.on_owner)
 
     def keep_url(self, lease: Lease) -> None:
         self.first_url(lease.fingerprint + COPY_KEY, lease.url)
@@ -136,14 +134,10 @@ class BatchingClient(FrontierClient):
             self._lane_of(digest[0]).pending.batch.disowned.append((digest, lease.url))
 
     def is_news(self, lease: Lease, marks: Sequence[int]) -> asyncio.Future[bool]:
-        answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        pending, own = (
-            self._lane_of(lease.fingerprint[0]).pending,
-            int.from_bytes(lease.fingerprint),
-        )
+        pending = self._lane_of(lease.fingerprint[0]).pending
+        own = int.from_bytes(lease.fingerprint)
         pending.batch.marks.append([mark & 0xFFFFFFFF for mark in (own, *marks)])
-        pending.on_news.append(lambda found: None if answer.done() else answer.set_result(found))
-        return answer
+        return _answer_to(pending.on_news)
 
     async def record_of(self, fingerprint: bytes) -> Record:
         partition = self._frontier.partitions[fingerprint[0] % len(self._lanes)]
@@ -170,7 +164,7 @@ class BatchingClient(FrontierClient):
         """Queue a page again, only for its links, which there is now room for."""
         versioned = self.versioned_rules
         url, number, depth, kind = msgpack.unpackb(refetch.source)
-        rule = versioned.rule_numbered(number) or versioned.rules.default
+        rule = versioned.rule_or_default(number)
         flags = Flag.UNTRACKED | Flag.RELINK
         offer = make_offer(versioned, url, rule, depth, kind=kind, flags=flags, mode=Mode.ESSENTIAL)
         self.offer([offer], on_answer=lambda *_: lane.pending.batch.refetched.append(refetch))
@@ -258,11 +252,9 @@ class BatchingClient(FrontierClient):
         return self._lanes[shard % len(self._lanes)]
 
     def _trace(self, key: bytes, is_on_trail: bool) -> asyncio.Future[Trace]:
-        trace: asyncio.Future[Trace] = asyncio.get_running_loop().create_future()
         pending = self._lane_of(key[0]).pending
         pending.batch.traces.append((key, is_on_trail))
-        pending.on_trace.append(lambda found: None if trace.done() else trace.set_result(found))
-        return trace
+        return _answer_to(pending.on_trace)
 
     async def _follow_trail(self, asked: bytes, trace: Awaitable[Trace]) -> str:
         for _ in range(MOST_STEPS):
@@ -274,11 +266,9 @@ class BatchingClient(FrontierClient):
 
     def _home_of(self, address: str, own: int) -> asyncio.Future[int]:
         """The first partition to ask, so that an address which is not shared needs no other."""
-        home: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         pending = self._lane_of(shard_of(address)).pending
         pending.batch.homes.append((address, own))
-        pending.on_home.append(lambda found: None if home.done() else home.set_result(found))
-        return home
+        return _answer_to(pending.on_home)
 
     def _send(self, pending: _PendingOffers, lane: Lane, part: list[Offer]) -> None:
         referral = self._referral(pending.lease, lane, part) if pending.lease else ()
@@ -322,3 +312,10 @@ class BatchingClient(FrontierClient):
 def _source_of(lease: Lease) -> bytes:
     entry = lease.entry
     return msgpack.packb((lease.url, entry.rule, entry.depth, entry.kind))
+
+
+def _answer_to(callbacks: list[Callable[[T], None]]) -> asyncio.Future[T]:
+    """Await the batch's answer to the question just added. Whoever asked may be gone by then."""
+    answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+    callbacks.append(lambda found: None if answer.done() else answer.set_result(found))
+    return answer

@@ -23,10 +23,10 @@ from tests.outputs.indexing import (
     library,
     names,
     page,
-    query,
     removal,
     send,
     send_histories,
+    texts_in,
 )
 from tests.outputs.writing import until, url, writing
 from tests.support.reader import Reader
@@ -287,14 +287,11 @@ def test_a_continuous_crawl_keeps_both_indexes_equal_to_a_changing_site(server, 
         if turn:
             offer(f"/{2 + 3 * turn}", words)
 
-    def in_database():
-        return dict(query(path, "SELECT url, text FROM pages"))
-
     def await_both():
         def are_equal():
             time.sleep(0.2)  # each look makes the server write a segment
             with suppress(sqlite3.OperationalError, HTTPException):  # it is not made yet
-                return path.exists() and in_database() == offered and index.texts == offered
+                return path.exists() and texts_in(path) == offered and index.texts == offered
             return False
 
         wait_until(are_equal, "both indexes to equal the site")
@@ -336,7 +333,7 @@ def test_a_continuous_crawl_keeps_both_indexes_equal_to_a_changing_site(server, 
     Operator(crawl)("republish")
     await_both()
     survivor = (second if doomed is first else first).stop()
-    assert in_database() == index.texts == offered
+    assert texts_in(path) == index.texts == offered
     wanted = sorted(address for address, text in offered.items() if "黑茶" in text)
     assert sorted(hit["url"] for hit in Operator(crawl).json("search", "黑茶")) == wanted
     assert sorted(each["url"] for each in index.documents({"match": {"text": "黑茶"}})) == wanted

@@ -59,7 +59,7 @@ class LocalFrontier(FrontierClient):
 
     def claim(self, offer: Offer, robots: Robots | None) -> LastAttempt:
         entry, now = Entry.unpack(offer.entry), time.time_ns() // 1_000_000
-        rule = self._versioned.rule_numbered(entry.rule) or self._versioned.rules.default
+        rule = self._versioned.rule_or_default(entry.rule)
         packed = replace(entry, attempts=rule.policy.retries).pack()
         claim = Claim(
             0, offer.origin, offer.domain, packed, 0, offer.score, offer.lineage, b"", b"", now

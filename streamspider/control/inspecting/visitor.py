@@ -164,7 +164,7 @@ class Visitor:
         """A lease that is handed back, as when its session has lapsed, is claimed again."""
         url, entry, error = url_of(offer), Entry.unpack(offer.entry), ""
         if entry.kind != Kind.ROBOTS:
-            rule = self.versioned.rule_numbered(entry.rule) or self._rules.default
+            rule = self.versioned.rule_or_default(entry.rule)
             error = await self._read_site_files(url, rule, 0, Payload())
             self._processor.start_over()  # or links that an earlier step had would go unsaid
         while True:

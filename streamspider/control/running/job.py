@@ -76,10 +76,15 @@ def _assigned(assignments: Sequence[str]) -> tuple[dict[str, str], dict[str, str
     return arguments, settings
 
 
+def split_sources(sources: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The crawl files among a command's words, and the rest. A URL may end in .toml too."""
+    files = [word for word in sources if word.lower().endswith(".toml") and "://" not in word]
+    return files, [word for word in sources if word not in files]
+
+
 def source_arguments(sources: Sequence[str], name: str | None) -> dict[str, str]:
     """The spider's arguments for URLs, files of them and a crawl file."""
-    files = [word for word in sources if word.lower().endswith(".toml") and "://" not in word]
-    seeds = [word for word in sources if word not in files]
+    files, seeds = split_sources(sources)
     if len(files) > 1:
         raise InputError("Give one crawl file. Each crawl needs a command of its own.")
     arguments = {} if name is None else {"name": name}

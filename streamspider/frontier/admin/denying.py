@@ -1,12 +1,12 @@
 """Finding the pages that new rules refuse, so that workers withdraw them."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from streamspider.frontier.admin.known_pages import KnownPage, known_pages
+from streamspider.frontier.admin.known_pages import KnownPage, known_rows
 from streamspider.frontier.entries import FINGERPRINT_SIZE, Entry
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.frontier import Frontier
@@ -61,25 +61,20 @@ class Denial:
                 async for batch in partition.timed(which):
                     timed = ((member[:FINGERPRINT_SIZE], o, entry) for member, o, entry in batch)
                     await self.of_waiting(partition, timed)
-        for partition in frontier.partitions:
-            async for pages in known_pages(partition):
-                groups: defaultdict[Partition, list[Any]] = defaultdict(list)
-                for row in _refused(rules, self._before, pages):
-                    groups[frontier.partition_of(row[2])].append(row)
-                for home, done in groups.items():
-                    await self._deny(home, waiting=(), done=done)
+        async for home, done in known_rows(frontier, partial(_refused, rules, before)):
+            await self._deny(home, waiting=(), done=done)
 
     async def _deny(self, partition: Partition, **urls: Any) -> None:
         self.pages += await partition.run("deny", dry_run=self._dry_run, **urls)
 
 
-def _refused(rules: Rules, before: Rules, pages: list[KnownPage]) -> Iterator[tuple[Any, ...]]:
-    """The rows of deny.lua's `done`. Only Redis knows a URL's depth."""
-    for page in pages:
-        url = page.url
-        limit = (rules.match(url) or rules.default).policy.max_depth
-        depths = (d for d in (0, 1, limit + 1) if is_denial(screen(rules, url, d)))
-        if (depth := next(depths, None)) is not None:
+def _refused(rules: Rules, before: Rules, page: KnownPage) -> tuple[Any, ...] | None:
+    """A row of deny.lua's `done`, if the rules may refuse the page. Only Redis knows its depth."""
+    url = page.url
+    limit = (rules.match(url) or rules.default).policy.max_depth
+    for depth in (0, 1, limit + 1):
+        if is_denial(screen(rules, url, depth)):
             origin, target = split(url)
             entry = Entry(target, 0, depth).pack()
-            yield page.fingerprints(before, rules), origin, domain_of(url), entry, page.digest
+            return page.fingerprints(before, rules), origin, domain_of(url), entry, page.digest
+    return None

@@ -1,6 +1,5 @@
 """Where a URL stands in its domain's queue, and roughly when its turn will come."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -50,10 +49,9 @@ async def _find(
         plain = Entry(target, facts.rule or 0, facts.depth or 0, fingerprint=fingerprint).pack()
         if (place := await partition.command("ZSCORE", f"q:{origin}", plain)) is not None:
             return "q:", int(place)
-    containing = "*" + re.sub(r"([\\*?\[\]])", r"\\\1", target) + "*"
     for queue in ("r:", "q:"):
         scans = 0
-        async for members in partition.scan("ZSCAN", queue + origin, "MATCH", containing):
+        async for members in partition.scan_containing(queue + origin, target):
             for packed, place in members:
                 entry = Entry.unpack(packed)
                 if entry.target == target or entry.fingerprint == facts.fingerprint:

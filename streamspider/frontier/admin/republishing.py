@@ -1,16 +1,15 @@
 """Having every published page fetched and sent again, for consumers that have lost theirs."""
 
-from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from streamspider.frontier.admin.known_pages import KnownPage, known_pages
+from streamspider.frontier.admin.known_pages import KnownPage, known_rows
 from streamspider.frontier.admin.requeue import reschedule
 from streamspider.frontier.entries import Entry
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.offers import screen
-from streamspider.frontier.partition import Partition
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.rules import Rule
 from streamspider.web.urls import split
@@ -30,13 +29,8 @@ async def republish(frontier: Frontier) -> int:
     versioned, count = frontier.versioned_rules, 0
     for partition in frontier.partitions:
         await reschedule(partition, versioned, at_once=True)
-    for partition in frontier.partitions:
-        async for pages in known_pages(partition):
-            groups: defaultdict[Partition, list[Any]] = defaultdict(list)
-            for row in filter(None, (_row(versioned, page) for page in pages)):
-                groups[frontier.partition_of(row[2])].append(row)
-            for home, rows in groups.items():
-                count += await home.run("republish", replicated=True, pages=rows)
+    async for home, rows in known_rows(frontier, partial(_row, versioned)):
+        count += await home.run("republish", replicated=True, pages=rows)
     return count
 
 
@@ -47,16 +41,7 @@ def _row(versioned: VersionedRules, page: KnownPage) -> tuple[Any, ...] | None:
     for depth in () if rules.is_outside(url) else (limit if limit >= 0 else 1, 0):
         if isinstance(rule := screen(rules, url, depth), Rule):
             origin, target = split(url)
-            entry, priority = (
-                Entry(target, versioned.numbers[rule.key], depth),
-                rule.policy.priority,
-            )
-            return (
-                page.fingerprints(rules),
-                origin,
-                domain_of(url),
-                entry.pack(),
-                priority,
-                page.digest,
-            )
+            entry = Entry(target, versioned.numbers[rule.key], depth).pack()
+            priority = rule.policy.priority
+            return page.fingerprints(rules), origin, domain_of(url), entry, priority, page.digest
     return None

@@ -1,7 +1,6 @@
 """An operator's changes to a frontier: overrides, second chances, and starting over."""
 
 import asyncio
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
@@ -23,9 +22,8 @@ async def set_paused(frontier: Frontier, domain: str, paused: bool) -> None:
     """Resuming also has the domain's parked and backed-off origins tried at once."""
     await _override(frontier, domain, paused=paused)
     partition = frontier.partition_of(domain)
-    containing = "*" + re.sub(r"([\\*?\[\]])", r"\\\1", domain) + "*"
     for waiting in () if paused else ("held", "parked"):
-        async for found in partition.scan("ZSCAN", waiting, "MATCH", containing):
+        async for found in partition.scan_containing(waiting, domain):
             if found:
                 await partition.run("override", domain=domain, probe=[name for name, _ in found])
 
