@@ -38,9 +38,9 @@ def redis(options):
             seeds = asyncio.run(memory_redis.frontier_costs(options.server, urls, domains, False))
             first = first or cost
             figures = [
+                bounded("seen", cost["seen"], 32, "B"),
                 bounded("seen without found_on", seeds["seen"], 32, "B"),
                 bounded("found_on", cost["queued"] - seeds["queued"], 16, "B"),
-                f"seen {cost['seen']:.1f} B",
                 bounded("queued", cost["queued"], 170, "B"),
                 bounded("domain", cost["domain"], 1500, "B"),
                 bounded("claim", cost["claim"], 1.5 * first["claim"], "µs"),
