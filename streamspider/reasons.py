@@ -84,6 +84,7 @@ class Reason(IntEnum):
     LOGIN_REFUSED = 100, "its domain is paused, as its login has failed three times"
     MAX_PAGES = 101, "the run has given `max_pages` pages, so it waits for the next"
     MAX_DOMAIN_PAGES = 102, "its domain has given `max_domain_pages`, so it waits for the next run"
+    NO_WORKER = 103, "no worker is running"
 
     @property
     def label(self) -> str:

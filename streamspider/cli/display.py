@@ -89,7 +89,9 @@ class Display:
                 if estimate.seconds_left:
                     text.append(f", about {roughly(estimate.seconds_left)} left")
             text.append(f"\n  {describe_queue(status)}; {counted(status.domains, 'domain')}")
-            note = note or (status.waiting if status.workers else "")
+            is_well = status.health.level == "good"
+            news = status.waiting if is_well else status.health.summary
+            note = note or (news if status.workers else "")
         if note:
             text.append(f"\n  {safe(note)}" if status else safe(note), "yellow")
         self._spinner.update(text=text)

@@ -21,16 +21,22 @@ def status_lines(status: Status) -> Iterator[str]:
     yield f"{status.name}: {status.state}, {workers}, mode {status.mode}"
     reasons = Counter({Reason[label.upper()]: n for label, n in status.reasons.items()})
     del reasons[Reason.FETCHED]
+    health, faults = status.health, counted(status.errors, "error")
+    faults += f" and {counted(status.failed, 'failed URL')}" * bool(status.failed)
     yield from _labelled(
+        ("Health", f"{health.state.replace('_', ' ')}. {health.summary}"),
         ("Pages", f"{status.pages:,} ({status.rate:,.1f}/s)"),
-        ("Requests", f"{status.requests:,}, with {counted(status.errors, 'error')}"),
+        (
+            "Requests",
+            f"{status.requests:,}, with {faults}",
+        ),
         ("Queue", describe_queue(status)),
         ("Seen", f"{counted(status.seen, 'URL')} on {counted(status.domains, 'domain')}"),
         ("Also fetched", tally(reasons, "done")),
         ("Skipped", tally(reasons, "rejected")),
         ("Failures", tally(reasons, "failed")),
     )
-    if status.waiting:
+    if status.waiting not in health.summary and (status.finished or health.level != "critical"):
         yield status.waiting
     yield from status.unmatched
     if status.workers:
@@ -56,7 +62,8 @@ def status_lines(status: Status) -> Iterator[str]:
 def sites_lines(sites: Sequence[SiteStatus]) -> Iterator[str]:
     if not sites:
         return iter(["No domains."])
-    headings = ("DOMAIN", "STATE", ">QUEUED", ">REQUESTS", ">ERRORS", ">LATENCY", "NEXT", "NOTES")
+    counts = (">QUEUED", ">REQUESTS", ">ERRORS", ">FAILED")
+    headings = ("DOMAIN", "STATE", *counts, ">LATENCY", "NEXT", "NOTES")
     return _table(headings, list(map(_site_row, sites)))
 
 
@@ -141,8 +148,10 @@ def _site_row(site: SiteStatus) -> tuple[object, ...]:
     elif site.waiting_for and site.next_request:
         upcoming = f"{_span(site.next_request)} ({site.waiting_for})"
     latency = "" if site.latency is None else f"{site.latency:,}ms"
-    notes = "; ".join(filter(None, (limits_in_words(site.overrides), site.error)))
-    counts = site.queued, site.requests, site.errors
+    age = f" ({_span(site.error_time)} ago)" if site.error_time else ""
+    error = "seems to be blocking us: " * site.blocking + site.error + age
+    notes = "; ".join(filter(None, (limits_in_words(site.overrides), error)))
+    counts = site.queued, site.requests, site.errors, site.failed
     return site.domain, site.state, *counts, latency, upcoming, notes
 
 

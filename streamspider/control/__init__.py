@@ -1,6 +1,7 @@
 """The operator's side of a crawl, as coroutines. `streamspider.Crawl` is the blocking form."""
 
 from streamspider.control.control import Control
+from streamspider.control.health import Health
 from streamspider.control.results import (
     Added,
     Applied,
@@ -18,6 +19,7 @@ __all__ = [
     "Applied",
     "Control",
     "FailedUrl",
+    "Health",
     "ProxyStatus",
     "Rejection",
     "SiteStatus",

@@ -1,17 +1,16 @@
 """Queueing URLs from outside a worker: new ones, a file's seeds, and failed ones again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse, islice
 
 from streamspider.control.results import MOST_LISTED, Added, Rejection
 from streamspider.control.why import is_evidently_private, refusal_in_words
-from streamspider.frontier.admin.inspection import newest_failures
 from streamspider.frontier.admin.steering import forget_failures, forget_robots, second_chance
 from streamspider.frontier.batch import MAX_OFFERS
 from streamspider.frontier.entries import Entry, Offer
 from streamspider.frontier.frontier import Frontier
-from streamspider.frontier.partition import Partition
+from streamspider.frontier.partition import Failure, Partition
 from streamspider.frontier.robots_cache import read_stored
 from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.reasons import Reason
@@ -91,10 +90,9 @@ async def _forbidden(
     return forbidden
 
 
-async def retry_failures(frontier: Frontier) -> Added:
+async def retry_failures(frontier: Frontier, failures: Sequence[Failure]) -> Added:
     """A URL that the rules no longer allow stays on the list."""
-    tally, failures = _Tally(frontier), await newest_failures(frontier, None)
-    failures.reverse()
+    tally, failures = _Tally(frontier), sorted(failures, key=lambda failure: failure.time)
     for start in range(0, len(failures), MAX_OFFERS):
         part = failures[start : start + MAX_OFFERS]
         held = await tally.offer(

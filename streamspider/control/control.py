@@ -6,7 +6,7 @@ What only some calls need is imported by them, so that `streamspider status` sta
 import asyncio
 import math
 import shlex
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -16,11 +16,11 @@ from time import monotonic
 from typing import Any, Self
 
 from streamspider.control.results import Added, Applied, FailedUrl, Status, Why
-from streamspider.control.status import domain_named, read_sites, read_status
+from streamspider.control.status import domain_named, read_sites, read_status, sites_named
 from streamspider.control.times import Duration, Time, epoch_milliseconds, seconds_in
 from streamspider.errors import InputError, ServerError
 from streamspider.frontier.admin import steering
-from streamspider.frontier.admin.inspection import SiteStatus, describe_domains, newest_failures
+from streamspider.frontier.admin.inspection import SiteStatus, newest_failures
 from streamspider.frontier.admin.progress import counted
 from streamspider.frontier.catalog import crawl_names
 from streamspider.frontier.connection import Outage
@@ -29,6 +29,7 @@ from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.losses import describe_loss
 from streamspider.frontier.offers import seed_offer
 from streamspider.frontier.trail import found_on
+from streamspider.reasons import Reason
 from streamspider.rules import Seeds, parse_policy_keys, read_seeds
 from streamspider.rules.crawl_keys import CRAWL_PARSERS
 from streamspider.rules.description import describe_rules
@@ -58,14 +59,12 @@ class Control:
     @asynccontextmanager
     async def open(cls, deployment: Deployment, name: str | None = None) -> AsyncIterator[Self]:
         """With no name, the only crawl. Nothing is created if there is none."""
-        if not has_storage(deployment):
-            raise InputError(
-                f"There is no crawl in the data folder {deployment.data_dir.absolute()}. "
-                f"{_HOW_TO_START} For one kept elsewhere, set STREAMSPIDER_DATA_DIR or REDIS_URL."
-            )
-        async with deployment.redis() as redis:
-            name = await _only_name(redis) if name is None else checked_name(name)
-            yield cls(redis, await Frontier.join(redis.connection, name))
+        async with operators_redis(deployment) as redis:
+            yield await cls.join(redis, await _only_name(redis) if name is None else name)
+
+    @classmethod
+    async def join(cls, redis: Redis, name: str) -> Self:
+        return cls(redis, await Frontier.join(redis.connection, checked_name(name)))
 
     @staticmethod
     async def apply(
@@ -170,13 +169,19 @@ class Control:
         clear: bool = False,
     ) -> SiteStatus:
         """Set limits that go before the patterns'. `clear` first drops those set earlier."""
-        domain = domain_named(domain)
         limits = dict(zip(LIMITS, (limitation, interval, parallelism, delay), strict=True))
         given = {k: v.total_seconds() if isinstance(v, timedelta) else v for k, v in limits.items()}
-        parsed = parse_policy_keys({k: v for k, v in given.items() if v is not None})
-        if not (parsed or clear):
+        changes = {key: value for key, value in given.items() if clear or value is not None}
+        return await self.change_limits(domain, changes)
+
+    async def change_limits(self, domain: str, changes: Mapping[str, Any]) -> SiteStatus:
+        """None drops an override. One that is not named stays as it is."""
+        domain = domain_named(domain)
+        if not (changes and set(changes) <= set(LIMITS)):
             raise InputError(f"Give a limit to set ({', '.join(LIMITS)}), or clear them.")
-        await steering.set_overrides(await self.frontier(), domain, parsed, clear)
+        parsed = parse_policy_keys({k: v for k, v in changes.items() if v is not None})
+        dropped = [key for key in changes if key not in parsed]
+        await steering.set_overrides(await self.frontier(), domain, parsed, dropped)
         return await self._site(domain)
 
     async def failed(self, limit: int | None = 100) -> list[FailedUrl]:
@@ -192,9 +197,16 @@ class Control:
         ]
 
     async def retry_failed(self) -> Added:
+        return await self.retry_some()
+
+    async def retry_some(self, of: str | Reason = "", url: str = "") -> Added:
+        """The failed URLs `of` a domain or a reason, or only one `url`."""
         from streamspider.control.adding import retry_failures
 
-        return await retry_failures(await self.frontier())
+        frontier = await self.frontier()
+        failures = await newest_failures(frontier, None, domain_named(url) if url else of)
+        chosen = [f for f in failures if url in ("", f.origin + f.entry.target)]
+        return await retry_failures(frontier, chosen)
 
     async def republish(self) -> int:
         """Have every known page fetched and sent again. Returns about how many those are."""
@@ -255,7 +267,29 @@ class Control:
         return replace(added, hosts=hosts)
 
     async def _site(self, domain: str) -> SiteStatus:
-        return (await describe_domains(self._frontier, [domain]))[0]
+        return (await sites_named(self._frontier, [domain]))[0]
+
+
+@asynccontextmanager
+async def operators_redis(deployment: Deployment) -> AsyncIterator[Redis]:
+    """Raises InputError where connecting would only create an empty data folder."""
+    if not has_storage(deployment):
+        raise InputError(
+            f"There is no crawl in the data folder {deployment.data_dir.absolute()}. "
+            f"{_HOW_TO_START} For one kept elsewhere, set STREAMSPIDER_DATA_DIR or REDIS_URL."
+        )
+    async with deployment.redis() as redis:
+        redis.connection.expires_writes = True
+        yield redis
+
+
+async def names_of_crawls(redis: Redis) -> list[str]:
+    """Raises InputError if there is none."""
+    if not (names := await crawl_names(redis.connection)):
+        raise InputError(
+            f"There is no crawl in Redis at {redis.connection.address}. {_HOW_TO_START}"
+        )
+    return names
 
 
 def has_storage(deployment: Deployment) -> bool:
@@ -269,12 +303,7 @@ def checked_name(name: str) -> str:
 
 
 async def _only_name(redis: Redis) -> str:
-    names = await crawl_names(redis.connection)
-    if not names:
-        raise InputError(
-            f"There is no crawl in Redis at {redis.connection.address}. {_HOW_TO_START}"
-        )
-    if len(names) > 1:
+    if len(names := await names_of_crawls(redis)) > 1:
         listed = ", ".join(map(shlex.quote, names))
         raise InputError(f"There are several crawls: {listed}. Choose one with --name.")
     return names[0]

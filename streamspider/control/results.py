@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from streamspider.control.health import Health
 from streamspider.frontier.admin.inspection import SiteStatus
 from streamspider.reasons import State
 
@@ -62,6 +63,8 @@ class Status:
     left: int  # URLs that an incomplete crawl has ended without
     left_on: list[SiteStatus]  # the domains with most of them
     unmatched: list[str]  # a sentence for each field that live workers no longer find on a site
+    health: Health
+    troubled: dict[str, int]  # how many domains are `down`, `partly_down`, `blocking` or `paused`
     run_pages: int = 0  # messages of this run, or of the last
     max_pages: int | None = None
 

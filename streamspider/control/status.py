@@ -2,10 +2,13 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from ipaddress import IPv6Address
 from typing import Any
 
+from streamspider.control.health import MOST_NAMED, TROUBLED, Evidence, Health, judge
 from streamspider.control.results import CrawlState, ProxyStatus, Status, WorkerStatus
 from streamspider.errors import InputError
 from streamspider.frontier.admin.inspection import SiteStatus, describe_domains, domains_by_trouble
@@ -13,15 +16,17 @@ from streamspider.frontier.admin.leftovers import describe_leftovers, sites_left
 from streamspider.frontier.admin.progress import describe_obstacle
 from streamspider.frontier.catalog import Pulse
 from streamspider.frontier.census import Census, take_census
+from streamspider.frontier.entries import Condition
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.losses import describe_loss
-from streamspider.rules import Rules
+from streamspider.reasons import Reason
 from streamspider.rules.error_text import quoted
 from streamspider.rules.seed_urls import parse_seed
 
 _PROXY_STATES = ("good", "dead", "unchecked")  # the first that any worker reports stands
 _LONGEST_SEARCH = 2000
+_OUTLASTING = (Reason.BROWSER.label, Reason.MAX_DOMAIN_PAGES.label)  # a new worker may not help
 
 
 async def read_status(frontier: Frontier) -> Status:
@@ -33,6 +38,10 @@ async def read_status(frontier: Frontier) -> Status:
     left = census.left if finished else 0
     left_on = await sites_left(frontier) if left else []
     leftovers = describe_leftovers(frontier.rules, census, left_on) if left else ""
+    is_troubled = any(census.conditions[each] for each in TROUBLED)
+    names = await domains_by_trouble(frontier, "", MOST_NAMED) if is_troubled else []
+    worst = await describe_domains(frontier, names)
+    health = judge(Evidence(frontier.rules, pulse, census, worst, finished, leftovers, loss))
     return Status(
         name=frontier.name,
         mode=mode,
@@ -50,13 +59,15 @@ async def read_status(frontier: Frontier) -> Status:
         domains=census.domains,
         failed=census.failed,
         reasons={reason.label: amount for reason, amount in census.reasons.most_common() if amount},
-        waiting=loss or leftovers or _waiting(pulse, census, workers, frontier.rules),
+        waiting=loss or leftovers or _waiting(health, census, workers),
         workers=workers,
         proxies=_proxies(await frontier.catalog.worker_details()),
         state=_state(finished, left, workers),
         left=left,
         left_on=left_on,
         unmatched=_unmatched(pulse),
+        health=health,
+        troubled={each.name.lower(): census.conditions[each] for each in Condition if each},
         run_pages=census.spent,
         max_pages=frontier.rules.max_pages if frontier.rules.max_pages > 0 else None,
     )
@@ -73,7 +84,20 @@ async def read_sites(frontier: Frontier, search: str, limit: int, offset: int) -
         with suppress(InputError):
             text = text if text.replace(".", "").isdecimal() else domain_named(text)
     names = await domains_by_trouble(frontier, text, offset + limit)
-    return await describe_domains(frontier, names[offset:])
+    return await sites_named(frontier, names[offset:])
+
+
+async def sites_named(frontier: Frontier, names: Sequence[str]) -> list[SiteStatus]:
+    sites = await describe_domains(frontier, names)
+    return sites if (await frontier.catalog.pulse()).workers else list(map(_unattended, sites))
+
+
+def _unattended(site: SiteStatus) -> SiteStatus:
+    """With no worker nothing is being fetched, whatever a dead one still holds, nor about to be."""
+    if site.state not in ("fetching", "waiting"):
+        return replace(site, open=0, next_request=None)
+    waiting_for = site.waiting_for if site.waiting_for in _OUTLASTING else Reason.NO_WORKER.label
+    return replace(site, state="waiting", open=0, next_request=None, waiting_for=waiting_for)
 
 
 def domain_named(text: str) -> str:
@@ -109,12 +133,9 @@ def _state(finished: bool, left: int, workers: list[WorkerStatus]) -> CrawlState
     return "running" if workers else "stopped"
 
 
-def _waiting(pulse: Pulse, census: Census, workers: list[WorkerStatus], rules: Rules) -> str:
-    if pulse.resetting:
-        return "The crawl is being reset. If that was cut short, run `streamspider reset` again."
-    if census.active and not workers:
-        program = "scrapy" if rules.unrestricted else "streamspider"
-        return f"No worker is running. Start one with `{program} crawl`."
+def _waiting(health: Health, census: Census, workers: list[WorkerStatus]) -> str:
+    if health.state in ("resetting", "no_workers"):
+        return health.summary
     if trouble := next((worker.trouble for worker in workers if worker.trouble), ""):
         return f"Waiting: {trouble}"
     return "" if census.fetching else describe_obstacle(census)

@@ -1,72 +1,78 @@
-"""A crawl's status as Prometheus metrics. No label grows with the crawl."""
+"""Each crawl's status as Prometheus metrics. No label grows with a crawl."""
 
 from collections import Counter
-from collections.abc import Iterator
-from functools import partial
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from streamspider.control import Status
-from streamspider.reasons import Reason
+from streamspider.control.browsing.urls import OUTCOMES
+from streamspider.control.health import LEVELS, SEVERITIES
+from streamspider.dashboard.monitor import Monitor
 
-Family = TypeVar("Family", CounterMetricFamily, GaugeMetricFamily)
-
-_OUTCOMES = [reason for reason in Reason if reason.state != "queued"]
 _PLACES = ("queued", "fetching", "retrying", "scheduled", "failed")
 
 
+class _Sample(NamedTuple):
+    name: str  # a counter's ends in `_total`
+    meaning: str
+    value: float
+    labels: Mapping[str, str] = {}
+
+
 class StatusCollector(Collector):
-    """One status as Prometheus metrics.
+    """A crawl that cannot be read has only its health, as an old figure would pass for new."""
 
-    With no status there is only `streamspider_up`: an old figure would pass for a new one.
-    """
+    def __init__(self, monitors: Iterable[Monitor]) -> None:
+        self._monitors = monitors
 
-    def __init__(self, crawl: str, status: Status | None) -> None:
-        self._crawl, self._status = crawl, status
-
-    def collect(self) -> Iterator[Metric]:
-        status, gauge = self._status, partial(self._single, GaugeMetricFamily)
-        yield gauge("up", "1 if the crawl can be read from Redis.", status is not None)
-        if status is None:
-            return
-        yield self._single(CounterMetricFamily, "pages", "Pages published.", status.pages)
-        yield self._single(CounterMetricFamily, "requests", "Requests sent.", status.requests)
-        yield self._single(
-            CounterMetricFamily, "errors", "Requests that went wrong.", status.errors
-        )
-
-        outcomes = _family(CounterMetricFamily, "outcomes", "URLs by fate.", "state", "reason")
-        for reason in _OUTCOMES:
-            count = status.reasons.get(reason.label, 0)
-            outcomes.add_metric([self._crawl, reason.state, reason.label], count)
-        yield outcomes
-
-        urls = _family(GaugeMetricFamily, "urls", "URLs in the frontier, by state.", "state")
-        for place in _PLACES:
-            urls.add_metric([self._crawl, place], getattr(status, place))
-        yield urls
-
-        troubled = sum(bool(worker.trouble) for worker in status.workers)
-        yield gauge("seen_urls", "URLs that the crawl remembers.", status.seen)
-        yield gauge("domains", "Domains that the crawl knows.", status.domains)
-        yield gauge("workers", "Live workers.", len(status.workers))
-        yield gauge("troubled_workers", "Live workers that are held up.", troubled)
-        yield gauge("finished", "1 if the crawl has no work left.", status.finished)
-        yield gauge("left_urls", "Parked or paused URLs that it has ended without.", status.left)
-
-        proxies = _family(GaugeMetricFamily, "proxies", "Proxies, by health.", "state")
-        states = Counter(proxy.state for proxy in status.proxies)
-        for state in ("good", "dead", "unchecked"):
-            proxies.add_metric([self._crawl, state], states[state])
-        yield proxies
-
-    def _single(self, kind: type[Family], name: str, meaning: str, value: float) -> Metric:
-        family = _family(kind, name, meaning)
-        family.add_metric([self._crawl], value)
-        return family
+    def collect(self) -> Iterable[Metric]:
+        families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
+        for monitor in self._monitors:
+            for name, meaning, value, labels in _samples(monitor):
+                if name not in families:
+                    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+                    families[name] = kind(
+                        f"streamspider_{name}", meaning, labels=["crawl", *labels]
+                    )
+                families[name].add_metric([monitor.name, *labels.values()], value)
+        return families.values()
 
 
-def _family(kind: type[Family], name: str, meaning: str, *labels: str) -> Family:
-    return kind(f"streamspider_{name}", meaning, labels=["crawl", *labels])
+def _samples(monitor: Monitor) -> Iterator[_Sample]:
+    health = monitor.health
+    yield _Sample("up", "1 if the crawl can be read from Redis.", monitor.is_current)
+    severity = SEVERITIES.index(health.level)
+    yield _Sample("severity", "0 if the crawl is well, 1 for a warning, 2 if critical.", severity)
+    states = {state: state == health.state for state in LEVELS}
+    yield from _by_state("health", "1 for the crawl's verdict.", states)
+    if monitor.is_current and monitor.status:
+        yield from _figures(monitor.status)
+
+
+def _figures(status: Status) -> Iterator[_Sample]:
+    yield _Sample("pages_total", "Pages published.", status.pages)
+    yield _Sample("requests_total", "Requests sent.", status.requests)
+    yield _Sample("errors_total", "Requests that went wrong.", status.errors)
+    for label, reason in OUTCOMES.items():
+        labels = {"state": reason.state, "reason": label}
+        yield _Sample("outcomes_total", "URLs by fate.", status.reasons.get(label, 0), labels)
+    places = {place: getattr(status, place) for place in _PLACES}
+    yield from _by_state("urls", "URLs in the frontier, by state.", places)
+    yield _Sample("seen_urls", "URLs that the crawl remembers.", status.seen)
+    yield _Sample("domains", "Domains that the crawl knows.", status.domains)
+    yield from _by_state("troubled_domains", "Domains that are not well.", status.troubled)
+    yield _Sample("workers", "Live workers.", len(status.workers))
+    troubled = sum(bool(worker.trouble) for worker in status.workers)
+    yield _Sample("troubled_workers", "Live workers that are held up.", troubled)
+    yield _Sample("finished", "1 if the crawl has no work left.", status.finished)
+    yield _Sample("left_urls", "Parked or paused URLs that it has ended without.", status.left)
+    found = Counter(proxy.state for proxy in status.proxies)
+    proxies = {state: found[state] for state in ("good", "dead", "unchecked")}
+    yield from _by_state("proxies", "Proxies, by health.", proxies)
+
+
+def _by_state(name: str, meaning: str, values: Mapping[str, float]) -> Iterator[_Sample]:
+    return (_Sample(name, meaning, value, {"state": state}) for state, value in values.items())

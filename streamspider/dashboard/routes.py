@@ -7,10 +7,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
 
-from streamspider.dashboard.calls import Calls
+from streamspider.dashboard.actions import Actions
 from streamspider.dashboard.guard import Guard
 from streamspider.dashboard.metrics import StatusCollector
-from streamspider.dashboard.monitor import Monitor
+from streamspider.dashboard.monitor import Monitors
+from streamspider.dashboard.views import Views
 from streamspider.errors import InputError, StreamSpiderError
 
 _LARGEST_BODY = 2**20
@@ -32,7 +33,7 @@ _HEADERS = {
 }
 
 
-def make_application(monitor: Monitor, guard: Guard) -> web.Application:
+def make_application(monitors: Monitors, guard: Guard) -> web.Application:
     static = {
         file.name: (file.read_bytes(), _TYPES[suffix])
         for file in (files("streamspider.dashboard") / "static").iterdir()
@@ -46,15 +47,15 @@ def make_application(monitor: Monitor, guard: Guard) -> web.Application:
         return web.Response(body=body, content_type=kind, charset="utf-8")
 
     async def metrics(request: web.Request) -> web.Response:
-        await monitor.has_looked.wait()
-        status = None if monitor.problem else monitor.status
-        collector = StatusCollector(monitor.name or "", status)
+        collector = StatusCollector(list(monitors))
         encode, kind = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=encode(collector), headers={"Content-Type": kind})
 
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
-        guard.check(request, is_static=request.match_info.handler is static_file)
+        guard.check(request, is_static=(is_static := request.match_info.handler is static_file))
+        if not is_static:
+            await monitors.has_looked.wait()
         try:
             return await handler(request)
         except StreamSpiderError as error:
@@ -66,7 +67,7 @@ def make_application(monitor: Monitor, guard: Guard) -> web.Application:
     application.router.add_get("/", static_file)
     application.router.add_get("/static/{name}", static_file)
     application.router.add_get("/metrics", metrics)
-    application.add_routes(Calls(monitor).routes())
+    application.add_routes([*Views(monitors).routes(), *Actions(monitors).routes()])
     return application
 
 

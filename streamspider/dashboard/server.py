@@ -11,7 +11,7 @@ from ipaddress import ip_address
 from aiohttp import web
 
 from streamspider.dashboard.guard import HOSTS_VARIABLE, Guard, parse_hosts
-from streamspider.dashboard.monitor import Monitor
+from streamspider.dashboard.monitor import Monitors
 from streamspider.dashboard.routes import make_application
 from streamspider.errors import InputError
 from streamspider.servers.deployment import Deployment
@@ -26,14 +26,15 @@ def serve(
 ) -> None:
     """Print the dashboard's URL, and serve until SIGINT or SIGTERM. Port 0 picks a free one.
 
-    It serves while Redis or the crawl is absent, and says so on the page. Raises InputError if
-    the address cannot be used, or is not loopback and there is no token.
+    With no name, it serves every crawl. It serves while Redis or the crawl is absent, and says so
+    on the page. Raises InputError if the address cannot be used, or is not loopback and there is
+    no token.
     """
     host, token = host.strip().strip("[]"), (token or "").strip() or None
     names = [host, *parse_hosts(os.environ.get(HOSTS_VARIABLE, ""))]
     guard = Guard(token, [*names, socket.gethostname()] if token else names)
     with _listen(host, port, token) as listener, suppress(KeyboardInterrupt):
-        asyncio.run(_serve(Monitor(deployment, name), guard, listener))
+        asyncio.run(_serve(Monitors(deployment, name), guard, listener))
 
 
 def _listen(host: str, port: int, token: str | None) -> socket.socket:
@@ -64,11 +65,11 @@ def _url(listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
-async def _serve(monitor: Monitor, guard: Guard, listener: socket.socket) -> None:
-    watching = asyncio.create_task(monitor.watch())
+async def _serve(monitors: Monitors, guard: Guard, listener: socket.socket) -> None:
+    watching = asyncio.create_task(monitors.watch())
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, watching.cancel)
-    runner = web.AppRunner(make_application(monitor, guard), access_log=None, shutdown_timeout=2)
+    runner = web.AppRunner(make_application(monitors, guard), access_log=None, shutdown_timeout=2)
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()

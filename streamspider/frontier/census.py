@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from streamspider.frontier.entries import Condition
 from streamspider.frontier.partition import Partition
 from streamspider.frontier.versioned_rules import readable_limits
 from streamspider.reasons import Reason
@@ -45,6 +46,8 @@ class Census:
     spent: int = 0  # messages of this run, or of the last
     reasons: Counter[Reason] = field(default_factory=Counter)
     totals: Counter[str] = field(default_factory=Counter)  # requests, errors, messages, bytes
+    conditions: Counter[Condition] = field(default_factory=Counter)  # how many domains are in each
+    backlogs: Counter[Condition] = field(default_factory=Counter)  # those of them with URLs queued
     waiting: Waiting | None = None
 
     @property
@@ -61,6 +64,9 @@ async def take_census(partitions: Sequence[Partition]) -> Census:
     for partition in partitions:
         reply = await partition.run("census", detail=True)
         counts, waiting = reply.pop(b"counts"), reply.pop(b"waiting", None)
+        for condition, domains, backlogs in reply.pop(b"conditions"):
+            census.conditions[Condition(condition)] += domains
+            census.backlogs[Condition(condition)] += backlogs
         for name, value in reply.items():
             setattr(census, name.decode(), getattr(census, name.decode()) + value)
         for name, value in zip(counts[::2], counts[1::2], strict=True):
@@ -108,5 +114,5 @@ def _waiting(row: list[Any]) -> Waiting:
     )
 
 
-def _soonest(waiting: Waiting) -> tuple[bool, float]:
-    return waiting.reason in _LASTING, waiting.seconds or 0
+def _soonest(waiting: Waiting) -> tuple[bool, bool, float]:
+    return waiting.reason in _LASTING, waiting.reason is Reason.PAUSED, waiting.seconds or 0

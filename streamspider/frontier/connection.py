@@ -20,6 +20,8 @@ from streamspider.frontier.scripts import script
 # Its debug lines ask a failed socket for its peer, which under uvloop raises in place of the error.
 logging.getLogger("redis").setLevel(logging.INFO)
 
+_DEADLINE = 5  # seconds; under the time after which a silent server counts as failed
+
 
 class Outage(ServerError):
     """Redis did not carry a call out, or its reply was lost."""
@@ -36,6 +38,9 @@ class Connection:
         options, sentinels = client_options(url, params or {}), sentinels_of(url, params or {})
         self.address = address_of(url)
         self._topology = Sentinel(options, sentinels) if sentinels else Topology([Node(options)])
+        self.expires_writes = False
+        """Whether a write that has failed must never happen later, as it would in a frozen server
+        that wakes. It costs a round trip. A worker has no need of it, as it tries again anyway."""
         self._unchecked_keys: set[str] = set()
         self._checked_keys: set[str] = set()
 
@@ -97,9 +102,11 @@ class Connection:
         lua = script(name)
         if self._unchecked_keys and lua.writes:
             await self.check_permissions()
-        packed = msgpack.packb(arguments, use_bin_type=False, unicode_errors="replace")
         with self._translated():
             node = await self._topology.node_for(prefix)
+            if self.expires_writes and lua.writes:
+                arguments = {**arguments, "deadline": (await node.command("TIME"))[0] + _DEADLINE}
+            packed = msgpack.packb(arguments, use_bin_type=False, unicode_errors="replace")
             reply = await node.run(lua, prefix, packed, replicated)
         return msgpack.unpackb(reply, raw=True, strict_map_key=False)
 

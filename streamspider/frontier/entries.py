@@ -46,6 +46,16 @@ class Flag:
     DENIED = 128  # handed out with no permit, only to be withdrawn
 
 
+class Condition(IntEnum):
+    """How a domain stands, from the least troubled up."""
+
+    WELL = 0
+    PAUSED = 1
+    PARTLY_DOWN = 2  # some of its origins are backed off or parked, and another answers
+    BLOCKING = 3  # it seems to refuse this crawler
+    DOWN = 4  # or its login has failed
+
+
 class Mode:
     """Bits of an offer."""
 

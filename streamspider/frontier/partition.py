@@ -15,7 +15,7 @@ from streamspider.frontier.records import Record
 from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
 
-_PAGE_SIZE = 300
+_PAGE_SIZE, _SEARCHED = 300, 3000
 _TIMED_HEADER_SIZE = FINGERPRINT_SIZE + 8  # as in lua/lib/timed.lua
 
 
@@ -241,9 +241,10 @@ class Partition:
             parts = ((m, *m[_TIMED_HEADER_SIZE:].split(b"\0", 2)) for m, _ in members)
             yield [(member, origin.decode(), entry) for member, origin, _, entry in parts]
 
-    async def failures(self, start: int, most: int) -> list[Failure]:
-        """Newest first."""
-        fingerprints = await self.command("ZREVRANGE", "failed", start, start + most - 1)
+    async def failures(self, start: int, most: int, of: str | Reason = "") -> list[Failure]:
+        """Newest first: all of them, or those `of` a domain or a reason."""
+        key = f"failed:#{of.value}" if isinstance(of, Reason) else f"failed:{of}".rstrip(":")
+        fingerprints = await self.command("ZREVRANGE", key, start, start + most - 1)
         stored = await self.command("HMGET", "failures", *fingerprints) if fingerprints else []
         return [
             read_failure(fingerprint, msgpack.unpackb(packed, raw=True))
@@ -251,17 +252,14 @@ class Partition:
             if packed
         ]
 
-    async def scan(self, command: str, key: str, *options: Any) -> AsyncIterator[Any]:
+    async def scan(self, command: str, key: str, containing: str = "") -> AsyncIterator[Any]:
+        """Scan a hash or a sorted set, or only for the names `containing` some text."""
+        pattern = "*" + re.sub(r"([\\*?\[\]])", r"\\\1", containing) + "*"
+        options = ("COUNT", _SEARCHED, "MATCH", pattern) if containing else ("COUNT", _PAGE_SIZE)
         cursor = None
         while cursor != 0:
-            cursor, found = await self.command(
-                command, key, cursor or 0, "COUNT", _PAGE_SIZE, *options
-            )
+            cursor, found = await self.command(command, key, cursor or 0, *options)
             yield found
-
-    def scan_containing(self, key: str, text: str) -> AsyncIterator[Any]:
-        """Scan a sorted set for members that contain `text`, in which no sign is a wildcard."""
-        return self.scan("ZSCAN", key, "MATCH", "*" + re.sub(r"([\\*?\[\]])", r"\\\1", text) + "*")
 
     async def _run_under(
         self, versioned: VersionedRules, script: str, **arguments: Any

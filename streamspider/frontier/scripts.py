@@ -11,7 +11,8 @@ The last two are made from Python's own definitions, so that the languages canno
 
 A script with the line `--no-writes` is held to that by Redis. In return it also runs while Redis
 refuses writes. Any other first asks whether it may run all its commands: Redis undoes nothing, so
-a permission that was taken away would otherwise stop it with half of its writes made.
+a permission that was taken away would otherwise stop it with half of its writes made. It also
+refuses to start after `args.deadline`, if there is one.
 """
 
 import re
@@ -35,6 +36,7 @@ _CONSTANTS = {
     "Health": entries.Health,
     "Verdict": entries.Verdict,
     "Check": entries.Check,
+    "Condition": entries.Condition,
     "Doubt": ledger.Doubt,
     "Effect": ledger.Effect,
     "Const": SimpleNamespace(
@@ -59,10 +61,10 @@ _CONSTANT = re.compile(rf"\b({'|'.join(_CONSTANTS)})\.([A-Z_]+)\b")
 _INCLUDE = re.compile(r"^--include (.+)$", re.MULTILINE)
 # Scripts run on a full Redis, so that fetching goes on; they refuse new URLs themselves.
 _FRAME = """#!lua flags={flags}
+local args = cmsgpack.unpack(ARGV[1])
 {guard}
 local function main()
 {libs}
-local args = cmsgpack.unpack(ARGV[1])
 {body}
 end
 return cmsgpack.pack((main()))"""
@@ -73,6 +75,9 @@ return {checks}
 end)
 if told and forbidden then
 return redis.error_reply('NOPERM its user may not run ' .. forbidden)
+end
+if args.deadline and tonumber(redis.call('TIME')[1]) >= args.deadline then
+return redis.error_reply('it did not begin the change in time')
 end"""
 
 

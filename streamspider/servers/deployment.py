@@ -148,6 +148,7 @@ class Redis:
         """After an outage: start the private server again, if that is the one in use."""
         if self.embedded:
             self.embedded.check_folder()
+        if self.embedded and not self.embedded.is_running():
             with suppress(ServerError):
                 await asyncio.to_thread(self.embedded.attach)
 

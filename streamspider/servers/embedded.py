@@ -27,6 +27,7 @@ FOLDER_NAME = ".redis"
 SOCKET_NAME = "redis.sock"
 LONGEST_SOCKET_PATH = 100
 PATIENCE = 60.0
+_SILENCE = 10.0  # after which a server that has taken the connection counts as frozen
 
 # Paths are relative to the server's folder, so its name needs no quoting and may be any length.
 _OPTIONS = {
@@ -92,6 +93,12 @@ class EmbeddedServer:
         self.url = "unix://" + quote(str(address))
         return self.url
 
+    def is_running(self) -> bool:
+        """Though it may not answer."""
+        with suppress(OSError):
+            return is_held(self.folder / "server.lock") and self._socket_path().exists()
+        return False
+
     def check_folder(self) -> None:
         """Raises if the folder has gone since `attach`. Its server may still answer."""
         if self._users_lock is None:
@@ -138,6 +145,7 @@ class EmbeddedServer:
         started = False
         deadline = time.monotonic() + PATIENCE
         while True:
+            asked = time.monotonic()
             reply = _ask(address, b"PING")
             if reply.startswith(b"-LOADING"):
                 deadline = time.monotonic() + PATIENCE
@@ -150,7 +158,7 @@ class EmbeddedServer:
                 self._start()
                 started = True
                 deadline = time.monotonic() + PATIENCE
-            elif time.monotonic() > deadline:
+            elif time.monotonic() >= min(deadline, asked + _SILENCE):
                 raise ServerError(self._failure("does not answer"))
             time.sleep(0.002)
 
@@ -217,7 +225,7 @@ def _private_temporary_folder() -> Path:
 def _ask(address: Path, command: bytes) -> bytes:
     """The start of the server's reply, or nothing if none came."""
     with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(10)
+        connection.settimeout(_SILENCE)
         connection.connect(str(address))
         connection.sendall(command + b"\r\n")
         return connection.recv(256)

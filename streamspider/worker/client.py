@@ -18,6 +18,7 @@ from streamspider.frontier.entries import (
     COPY_KEY,
     REFERRER_KEY,
     Answer,
+    Entry,
     Flag,
     Mode,
     Offer,
@@ -37,6 +38,7 @@ from streamspider.processing.side_requests import SideRequest
 from streamspider.reasons import Reason
 from streamspider.web.urls import resolve, split
 from streamspider.worker.lane import Lane
+from streamspider.worker.recorder import Recorder
 
 logger = logging.getLogger(__name__)
 
@@ -63,9 +65,11 @@ class _PendingOffers:
 class BatchingClient(FrontierClient):
     """Most calls return at once, and travel with their lane's next batch, through any outage."""
 
-    def __init__(self, frontier: Frontier, lanes: Sequence[Lane], notices: Notices) -> None:
+    def __init__(
+        self, frontier: Frontier, lanes: Sequence[Lane], notices: Notices, recorder: Recorder
+    ) -> None:
         self._frontier, self._catalog = frontier, frontier.catalog
-        self._lanes, self._notices = lanes, notices
+        self._lanes, self._notices, self._recorder = lanes, notices, recorder
         self._cut_off: set[object] = set()
         self._lines: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._is_abandoning = False
@@ -102,6 +106,8 @@ class BatchingClient(FrontierClient):
 
     def skip(self, lease: Lease | None, url: str | None, reason: Reason, amount: int = 1) -> None:
         self.count(lease, reason, amount)
+        if amount:
+            self._recorder.note_link(lease, url, reason)
         if url and reason is Reason.TRAP:
             self._notices.trap_in_url(url)
         elif url and reason in _REMEMBERED:
@@ -294,7 +300,11 @@ class BatchingClient(FrontierClient):
         for offer, answer in zip(part, answers, strict=True):
             if answer.reason == Reason.MEMORY and not pending.source:
                 refused.append(offer)
-            elif pending.on_answer:
+                continue
+            if answer.reason >= Reason.WHITELIST:
+                url = offer.origin + Entry.unpack(offer.entry).target
+                self._recorder.note_link(pending.lease, url, Reason(answer.reason))
+            if pending.on_answer:
                 pending.on_answer(offer, answer)
         if refused:
             self.awaiting_memory += 1

@@ -21,6 +21,7 @@ from streamspider.reasons import Reason
 from streamspider.worker.capacity import Capacity
 from streamspider.worker.client import OUTAGE_PAUSE, BatchingClient
 from streamspider.worker.lane import Lane
+from streamspider.worker.recorder import Recorder
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ class Dispatcher:
     _room: BrowserCapacity
     _processor: Processor
     _notices: Notices
+    _recorder: Recorder
     _on_ready: Callable[[], None]
 
     def __post_init__(self) -> None:
@@ -112,6 +114,7 @@ class Dispatcher:
     async def _exchange(self, lane: Lane) -> None:
         versioned, generation = self._frontier.versioned_rules, self._client.redis_generation
         for lease in await lane.finish(versioned, generation):
+            self._recorder.note_lease(lease)
             if lease is self._capacity.alone:
                 self._capacity.alone = None
             if (reason := lease.reason) and not lease.is_robots:

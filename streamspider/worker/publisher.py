@@ -15,6 +15,7 @@ from streamspider.rules.crawl_keys import REMOVALS
 from streamspider.transports.memory import Reservation, Stage
 from streamspider.web.http import Reply
 from streamspider.worker.client import BatchingClient
+from streamspider.worker.recorder import Recorder
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Publisher:
     _client: BatchingClient
     _processor: Processor
     _reservation: Reservation
+    _recorder: Recorder
     published: int = 0
     removed: int = 0  # from the mirrors alone, as `events` does not ask for such messages
     _waiting: dict[Delivery, Lease] = field(default_factory=dict)
@@ -52,6 +54,7 @@ class Publisher:
                 self.removed += is_removal
                 self.published += not is_removal
                 self._client.count(lease, "messages")
+                self._recorder.note_page(message)
                 if lease and not is_for_mirrors:
                     lease.messages += 1
             elif lease:

@@ -20,6 +20,7 @@ from streamspider.frontier.catalog import Catalog, Pulse
 from streamspider.frontier.census import Census, take_census
 from streamspider.frontier.connection import Outage
 from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.journal import Journal
 from streamspider.frontier.losses import describe_loss, mark_partitions
 from streamspider.frontier.robots_cache import RobotsCache
 from streamspider.frontier.sessions import Sessions
@@ -49,6 +50,7 @@ from streamspider.worker.joining import intended_rules, join, log_changes
 from streamspider.worker.lane import Lane
 from streamspider.worker.named_paths import refuse_taken_paths
 from streamspider.worker.publisher import Publisher
+from streamspider.worker.recorder import Recorder
 from streamspider.worker.report import Report
 from streamspider.worker.seeding import Seeding
 
@@ -149,7 +151,8 @@ class Worker:
         self._lanes = lanes = [
             Lane(name, p, robots, options.obey_robots) for p in frontier.partitions
         ]
-        self.client = client = BatchingClient(frontier, lanes, notices)
+        self._recorder = recorder = Recorder(Journal(frontier.catalog))
+        self.client = client = BatchingClient(frontier, lanes, notices, recorder)
         sessions = Sessions(frontier, name, client.persist)
         self.jars, self._room = Jars(sessions), BrowserCapacity(options.deployment.browser_pages)
         browsing = None
@@ -158,10 +161,12 @@ class Worker:
         self.processor = processor = Processor(
             client, notices, robots, options.robots_handler, browsing
         )
-        self.publisher = Publisher(outputs, client, processor, Reservation(options.memory))
+        self.publisher = Publisher(
+            outputs, client, processor, Reservation(options.memory), recorder
+        )
         self.capacity = capacity = Capacity(lanes, options.concurrency, options.memory, outputs)
         self.dispatcher = Dispatcher(
-            frontier, lanes, client, capacity, self._room, processor, notices, host.wake
+            frontier, lanes, client, capacity, self._room, processor, notices, recorder, host.wake
         )
         self._became_idle, finished = self.dispatcher.became_idle, self.dispatcher.finished
         self.seeding = Seeding(plan, frontier, client, notices, self._jobs, self._became_idle.set)
@@ -256,6 +261,8 @@ class Worker:
             details = None if beats % _BEATS_PER_DETAILS else self._host.details()
             try:
                 await self._follow(await self.frontier.catalog.beat(self._status(), details))
+                if details is not None:
+                    await self._recorder.send(self._epoch)
                 self.client.note_contact(self)
             except Outage as outage:
                 self.client.note_outage(self, outage)
@@ -274,6 +281,7 @@ class Worker:
             "suspended": self.capacity.is_suspended and self.dispatcher.is_idle,
             "browser": bool(self._room.program),
             "trouble": self._outputs.trouble,
+            "recent": self._recorder.recent(),
             "unmatched": self.processor.unmatched.reports,
         }
 
@@ -329,6 +337,7 @@ class Worker:
             await mark_partitions(self.frontier)
             logger.info("The crawl has been reset, or Redis has lost it; starting from the seeds.")
             self.processor.start_over()
+            self._recorder.forget()
             self.seeding.start()
             self.dispatcher.suspend(False)
             self._epoch = pulse.epoch
@@ -376,5 +385,6 @@ class Worker:
     async def _leave(self) -> Census:
         for lane in self._lanes:
             await lane.give_up_all()
+        await self._recorder.send(self._epoch)
         await self.frontier.catalog.sign_off(self._name)
         return await take_census(self.frontier.partitions)

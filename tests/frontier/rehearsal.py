@@ -9,6 +9,7 @@ from dataclasses import replace
 from streamspider.frontier.admin.requeue import requeue
 from streamspider.frontier.entries import BrowserRoom, Health
 from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.journal import Journal
 from streamspider.frontier.offers import starting_offer
 from streamspider.frontier.robots_cache import RobotsCache
 from streamspider.processing.fetched import Fetched
@@ -21,6 +22,7 @@ from streamspider.worker.capacity import Capacity
 from streamspider.worker.client import BatchingClient
 from streamspider.worker.dispatcher import Dispatcher
 from streamspider.worker.lane import Lane
+from streamspider.worker.recorder import Recorder
 from tests.support.crawling import toml
 
 ORIGIN = "http://site.test"
@@ -79,7 +81,8 @@ class _Worker:
     def __init__(self, name, crawl):
         self._crawl, self._notices, robots = crawl, Notices(), RobotsCache("streamspider")
         self._lane = Lane(name, crawl.frontier.partitions[0], robots, obey_robots=True)
-        self._client = BatchingClient(crawl.frontier, [self._lane], self._notices)
+        recorder = Recorder(Journal(crawl.frontier.catalog))
+        self._client = BatchingClient(crawl.frontier, [self._lane], self._notices, recorder)
         self._processor = Processor(self._client, self._notices, robots)
         capacity = Capacity([self._lane], 12, None, None)
         parts = (
@@ -88,6 +91,7 @@ class _Worker:
             BrowserCapacity(1),
             self._processor,
             self._notices,
+            recorder,
             lambda: None,
         )
         self._dispatcher = Dispatcher(crawl.frontier, [self._lane], *parts)

@@ -14,6 +14,11 @@ export function shape(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+/** Only ever to a view of this page: `address` comes from route.js. */
+export function link(address, ...children) {
+  return element("a", { href: address }, ...children);
+}
+
 export function badge(text, tone) {
   return element("span", { class: "badge", "data-tone": tone }, text);
 }
@@ -25,11 +30,27 @@ export function write(node, text, tone) {
   else delete node.dataset.tone;
 }
 
+/** A sentence of ours, in which backticks mark code. */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? element("code", {}, part) : part));
+}
+
+const shownIn = new WeakMap();
+
+/** Fills `node` from `value`, unless it shows that already. Returns whether it did. */
+export function render(node, value, children) {
+  const key = JSON.stringify(value);
+  if (shownIn.get(node) === key) return false;
+  shownIn.set(node, key);
+  node.replaceChildren(...children(value));
+  return true;
+}
+
 /** The children of a <dl>, without the pairs that have no value. */
 export function facts(pairs) {
   return pairs
     .filter(([, value]) => (value ?? "") !== "")
-    .flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
+    .flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, ...[value].flat())]);
 }
 
 /** Gives `parent` one child for each item. A child is kept for as long as its key is. */
@@ -47,33 +68,7 @@ export function syncChildren(parent, items, { key, create, update }) {
 }
 
 /** A table row: a name with room for a remark, then a cell for each class. */
-export function namedRow(...classes) {
-  const name = element("td", { class: "name" }, element("span"), element("small"));
-  return element("tr", {}, name, ...classes.map((each) => element("td", { class: each })));
-}
-
-export function writeName(row, name, remark, tone) {
-  const [cell] = row.cells;
-  write(cell.firstChild, name);
-  write(cell.lastChild, remark, tone);
-  cell.title = `${name}\n${remark}`.trim();
-}
-
-/** Runs `action` on submit, and shows its error in the form's <output>. What was typed stays. */
-export function onSubmit(form, action) {
-  const output = form.querySelector("output");
-  let isBusy = false;
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (isBusy) return;
-    isBusy = true;
-    write(output, "");
-    try {
-      await action(form.elements, output);
-    } catch (error) {
-      write(output, error.message, "bad");
-    } finally {
-      isBusy = false;
-    }
-  });
+export function namedRow(name, ...classes) {
+  const first = element("td", { class: "name" }, element("div", {}, name, element("small")));
+  return element("tr", {}, first, ...classes.map((each) => element("td", { class: each })));
 }

@@ -24,6 +24,15 @@ export function duration(seconds) {
   return `${amount < 10 ? Number(amount.toFixed(1)) : count(amount)} ${unit}`;
 }
 
+/** How far `time` lies from `now`, to the second. */
+export function relative(time, now) {
+  const seconds = Math.round((time - now) / 1000);
+  if (!seconds) return "now";
+  return seconds > 0 ? `in ${duration(seconds)}` : `${duration(-seconds)} ago`;
+}
+
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
 export function clock(time, withSeconds = true) {
   return new Date(time).toTimeString().slice(0, withSeconds ? 8 : 5);
 }
@@ -43,3 +52,7 @@ export function setting(value) {
 export function settings(values) {
   return Object.entries(values).map(([key, value]) => `${key} ${setting(value)}`).join(" · ");
 }
+
+export const STATE_TONES = {
+  done: "good", queued: "info", fetching: "info", rejected: "warn", failed: "bad", unknown: "quiet",
+};

@@ -1,71 +1,112 @@
-// Polls the server, and chooses between the board, an error and the sign-in form.
+// Polls the server, and shows the view that the address names, or else the sign-in form.
 
-import { Unauthorized, get, hasToken, keepToken } from "./api.js";
-import { onSubmit, write } from "./dom.js";
-import { showCrawl, showOffline, showPlots } from "./overview.js";
-import { refreshRules } from "./rules.js";
-import { showOutcomes, showProxies, showWorkers } from "./side.js";
-import { refreshSites } from "./sites.js";
-import "./urls.js";
+import "./add.js";
+import { Abandoned, Unauthorized, abandonReads, get, hasToken, keepToken, setServerTime } from "./api.js";
+import { domainView } from "./domain.js";
+import { prose, render, write } from "./dom.js";
+import { showCrawls, showHealth } from "./header.js";
+import { latestPages, listView } from "./lists.js";
+import { overview } from "./overview.js";
+import { pageView, searchBox, searchView } from "./pages.js";
+import { amend, route } from "./route.js";
+import { rules } from "./rules.js";
+import { side } from "./side.js";
+import { sites } from "./sites.js";
 
-const POLL = 2000;
+const [POLL, PATIENCE] = [2000, 10_000];
 const THEME = "streamspider.theme";
-const [board, banner, signIn, spans] = ["board", "banner", "sign-in", "spans"].map((id) =>
-  document.getElementById(id),
+// A view is made of parts. A part may have `enter(route)`, which starts it afresh; `show(overview)`;
+// and `load(overview)`, which asks the server for more, at each poll or at `every` milliseconds.
+const VIEWS = {
+  crawls: [],
+  board: [overview, sites, side, latestPages, searchBox, rules],
+  urls: [listView],
+  domain: [...domainView, listView],
+  page: [pageView],
+  search: [searchBox, searchView],
+};
+const [main, problem, signIn, spans] = ["main", "#problem", "#sign-in", "#spans"].map((selector) =>
+  document.querySelector(selector),
 );
-let timer;
+let [crawl, view, timer] = [route().crawl, "board", 0];
+let [dueAt, errors] = [new Map(), new Map()];
 let latestPoll = 0;
 
 async function poll() {
   clearTimeout(timer);
   const number = ++latestPoll;
   try {
-    const overview = await get("overview", { span: spans.querySelector(":checked").value });
-    if (number === latestPoll) await show(overview);
+    const found = await get("overview", { span: spans.querySelector(":checked").value }, PATIENCE);
+    if (number === latestPoll) show(found);
   } catch (error) {
+    if (number !== latestPoll) return;
     if (error instanceof Unauthorized) return askForToken();
-    showProblem(error.message);
+    main.classList.add("stale");
+    showHealth({ state: "no_data", level: "critical", summary: `${error.message} Trying again…` });
   }
   if (number === latestPoll && !document.hidden) timer = setTimeout(poll, POLL);
 }
 
-async function show({ status, problem, points, reasons }) {
-  signIn.hidden = true;
-  if (status) {
-    board.hidden = false;
-    showCrawl(status);
-    showPlots(status, points);
-    showWorkers(status);
-    showProxies(status);
-    showOutcomes(status, reasons);
+function show(found) {
+  setServerTime(found.now);
+  if (!crawl && found.crawls.length === 1) amend({ crawl: (crawl = found.crawls[0].name) });
+  const shown = found.status ? view : "crawls";
+  [signIn.hidden, main.hidden, spans.hidden] = [true, false, shown !== "board"];
+  for (const node of main.querySelectorAll("[data-views]")) {
+    node.hidden = !node.dataset.views.split(" ").includes(shown);
   }
-  if (problem) return showProblem(problem);
-  await Promise.all([refreshSites(status.time), refreshRules()]);
-  banner.hidden = true;
-  board.classList.remove("stale");
+  main.classList.toggle("stale", Boolean(found.status) && !found.is_current);
+  showCrawls(found, shown);
+  for (const part of VIEWS[shown]) {
+    part.show?.(found);
+    if (found.is_current && part.load) load(part, found);
+  }
 }
 
-function showProblem(text) {
-  write(banner, `${text} Trying again…`);
-  banner.hidden = false;
-  board.classList.add("stale");
-  showOffline("No data", "bad");
+/** No poll waits for this, or a silent Redis would keep its own outage from the page. */
+async function load(part, found) {
+  const [ownDueAt, ownErrors] = [dueAt, errors];
+  if (performance.now() < ownDueAt.get(part)) return;
+  ownDueAt.set(part, Infinity);
+  try {
+    await part.load(found);
+    ownErrors.delete(part);
+    ownDueAt.set(part, performance.now() + (part.every ?? 0));
+  } catch (error) {
+    if (!(error instanceof Abandoned)) ownErrors.set(part, error.message);
+    ownDueAt.delete(part);
+  }
+  showErrors();
+}
+
+function showErrors() {
+  problem.hidden = !errors.size;
+  render(problem, [...errors.values()][0] ?? "", prose);
 }
 
 function askForToken() {
-  [board.hidden, banner.hidden, signIn.hidden] = [true, true, false];
-  showOffline("Locked", "quiet");
+  [main.hidden, spans.hidden, signIn.hidden] = [true, true, false];
+  showHealth({ state: "locked", summary: "" });
   write(signIn.querySelector("output"), hasToken() ? "That token is wrong." : "", "bad");
   signIn.elements.token.focus();
 }
 
-/** A link may carry the token after "#token=", which browsers send to no server. */
-function start() {
-  if (location.hash.startsWith("#token=")) {
-    // Tokens in base64 have plus signs, which a query reads as spaces.
-    keepToken(new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token"));
-    history.replaceState(null, "", location.pathname);
+/** A link may carry the token as "#token=", which browsers send to no server. */
+function enter() {
+  if (route().token !== undefined) {
+    keepToken(route().token);
+    amend({ token: null, crawl: route().crawl ?? crawl });
   }
+  // So nothing of one crawl, such as a held row, can stay on the page of another.
+  if (route().crawl !== crawl) return location.reload();
+  abandonReads();
+  [dueAt, errors] = [new Map(), new Map()];
+  showErrors();
+  const before = view;
+  view = Object.hasOwn(VIEWS, route().view) ? route().view : "board";
+  if (view !== before) scrollTo(0, 0);
+  spans.elements.span.value = route().span ?? spans.elements.span.value;
+  for (const part of VIEWS[view]) part.enter?.(route());
   poll();
 }
 
@@ -78,12 +119,16 @@ document.getElementById("theme").addEventListener("click", () => {
   localStorage.setItem(THEME, root.dataset.theme);
 });
 
-onSubmit(signIn, async ({ token }) => {
-  keepToken(token.value);
-  token.value = "";
-  await poll();
+signIn.addEventListener("submit", (event) => {
+  event.preventDefault();
+  keepToken(signIn.elements.token.value);
+  signIn.reset();
+  poll();
 });
-spans.addEventListener("change", poll);
+spans.addEventListener("change", () => {
+  amend({ span: spans.elements.span.value });
+  poll();
+});
 document.addEventListener("visibilitychange", () => document.hidden || poll());
-window.addEventListener("hashchange", start);
-start();
+window.addEventListener("hashchange", enter);
+enter();

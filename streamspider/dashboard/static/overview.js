@@ -1,8 +1,9 @@
-// The top of the page: the crawl's state, its totals and its plots.
+// The top of the page: the crawl's totals and its plots.
 
-import { element, syncChildren, write } from "./dom.js";
+import { element, link, prose, render, syncChildren, write } from "./dom.js";
 import { count, large, rate } from "./format.js";
 import { Plot } from "./plot.js";
+import { addressOf } from "./route.js";
 
 const byId = (id) => document.getElementById(id);
 
@@ -31,51 +32,52 @@ const errors = new Plot(byId("errors"), {
   leastTop: 1,
 });
 
+const list = (name) => addressOf({ view: "urls", list: name });
 const TOTALS = [
-  ["pages", "Pages"],
-  ["seen", "URLs seen"],
-  ["domains", "Domains"],
-  ["fetching", "Being fetched"],
-  ["scheduled", "Scheduled"],
-  ["failed", "Failed URLs"],
+  ["pages", "Pages", () => list("pages")],
+  ["seen", "URLs seen", () => list("seen")],
+  ["domains", "Domains", () => addressOf({ at: "domains" })],
+  ["fetching", "Being fetched", () => list("fetching")],
+  ["scheduled", "Scheduled", () => list("scheduled")],
+  ["failed", "Failed URLs", () => list("failed")],
 ];
+const PACE_LIFETIME = 60_000;
+let pace = { text: "", time: 0 };
 
-function stateOf({ finished, left, workers }) {
-  if (left) return ["Incomplete", "warn"];
-  if (finished) return ["Finished", "info"];
-  if (!workers.length) return ["No workers", "warn"];
-  if (workers.some((worker) => worker.trouble)) return ["Held up", "bad"];
-  return workers.some((worker) => worker.rate || worker.downloads)
-    ? ["Crawling", "good"]
-    : ["Waiting", "info"];
-}
-
-export function showCrawl(status) {
-  document.title = `${status.name} · StreamSpider`;
-  write(byId("crawl-name"), status.name);
-  write(byId("crawl-state"), ...stateOf(status));
-  write(byId("crawl-note"), status.waiting);
-  byId("crawl-note").title = status.waiting;
+function showTotals(status) {
   syncChildren(byId("totals"), TOTALS, {
     key: ([key]) => key,
-    create: ([, label]) => element("div", {}, element("dt", {}, label), element("dd")),
-    update: (tile, [key]) => write(tile.lastChild, large(status[key])),
+    create: ([, , address]) => link(address(), element("span"), element("strong")),
+    update(tile, [key, label]) {
+      const isOrphaned = key === "fetching" && status.fetching && !status.workers.length;
+      write(tile.firstChild, isOrphaned ? "Left by dead workers" : label);
+      write(tile.lastChild, large(status[key]));
+    },
   });
 }
 
-export function showOffline(text, tone) {
-  write(byId("crawl-state"), text, tone);
-  write(byId("crawl-note"), "");
-}
-
-export function showPlots(status, points) {
-  const share = status.requests ? (100 * status.errors) / status.requests : 0;
-  throughput.headline(rate(status.rate), "pages a second");
-  queue.headline(large(status.queued), status.queued === 1 ? "URL waiting" : "URLs waiting");
-  errors.headline(
-    large(status.errors),
-    `so far, or ${rate(share)}% of requests`,
-    status.errors ? "bad" : "quiet",
-  );
+function showPlots(status, points) {
+  const waiting = status.queued === 1 ? "URL waiting" : "URLs waiting";
+  const isErring = points.slice(-8).some((point) => point.errors);
+  throughput.headline(rate(status.rate), "pages a second", list("pages"));
+  queue.headline(large(status.queued), waiting, list("queued"));
+  errors.headline(large(status.errors), "so far", list("errors"), isErring ? "bad" : "quiet");
   for (const plot of [throughput, queue, errors]) plot.show(points, status.time);
 }
+
+/** A slow crawl is waiting at one poll and fetching at the next, so the last reason stays a while. */
+function showPace({ waiting, health, time }) {
+  const isRunning = ["crawling", "degraded"].includes(health.state);
+  if (waiting || !isRunning || time > pace.time + PACE_LIFETIME) {
+    pace = { text: isRunning ? waiting.replace(/^Waiting( for \w+)?: /, "") : "", time };
+  }
+  render(byId("pace"), pace.text, prose);
+}
+
+export const overview = {
+  show({ status, points }) {
+    showTotals(status);
+    showPlots(status, points);
+    showPace(status);
+  },
+};

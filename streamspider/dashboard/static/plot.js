@@ -14,7 +14,7 @@ export class Plot {
   /** Each of `series` is {key, label, tone}. The first is filled. `leastTop` suits an idle crawl. */
   constructor(card, { series, format, leastTop }) {
     Object.assign(this, { series, format, leastTop });
-    this.figure = element("strong");
+    this.figure = element("a", { class: "figure" });
     this.unit = element("span");
     const keys = series.map(({ label, tone }) => element("span", { "data-tone": tone }, label));
     const legend = element("span", { class: "legend" }, ...(keys.length > 1 ? keys : []));
@@ -22,7 +22,8 @@ export class Plot {
     this.svg = shape("svg", { role: "img", "aria-label": label });
     this.readout = element("p", { class: "readout", hidden: "" });
     this.frame = element("div", { class: "plot" }, this.svg, this.readout);
-    card.append(element("p", { class: "headline" }, this.figure, this.unit, legend), this.frame);
+    const headline = element("p", { class: "headline" }, this.figure, this.unit, legend);
+    card.querySelector("h2").after(headline, this.frame);
 
     new ResizeObserver(() => this.#draw()).observe(this.frame);
     this.frame.addEventListener("pointermove", (event) => {
@@ -31,7 +32,9 @@ export class Plot {
     this.frame.addEventListener("pointerleave", () => this.#pointAt(null));
   }
 
-  headline(figure, unit, tone = this.series[0].tone) {
+  headline(figure, unit, address, tone = this.series[0].tone) {
+    this.figure.href = address;
+    this.figure.ariaLabel = `${figure} ${unit}`;
     write(this.figure, figure, tone);
     write(this.unit, unit);
   }

@@ -1,23 +1,21 @@
 // Beside the domains: workers, proxies, and what became of the URLs.
 
-import { badge, element, namedRow, syncChildren, write, writeName } from "./dom.js";
-import { count, duration, rate, words } from "./format.js";
+import { badge, element, link, namedRow, prose, syncChildren, write } from "./dom.js";
+import { STATE_TONES, count, duration, rate, words } from "./format.js";
+import { addressOf } from "./route.js";
 
-export const STATE_TONES = {
-  done: "good", queued: "info", fetching: "info", rejected: "warn", failed: "bad", unknown: "quiet",
-};
 const PROXY_TONES = { good: "good", dead: "bad" };
 
-export function showWorkers({ name, time, workers }) {
+function showWorkers({ name, time, workers }) {
   const card = document.querySelector("#workers");
   card.querySelector(".scroll").hidden = !workers.length;
   card.querySelector(".empty").hidden = workers.length > 0;
   write(card.querySelector("code"), `streamspider crawl --name ${name}`);
   syncChildren(card.querySelector("tbody"), workers, {
     key: (worker) => worker.id,
-    create: () => namedRow(...Array(4).fill("number")),
+    create: (worker) => namedRow(element("span", {}, worker.id), ...Array(4).fill("number")),
     update(row, worker) {
-      writeName(row, worker.id, worker.trouble ?? "", "bad");
+      write(row.querySelector("small"), worker.trouble ?? "", "bad");
       const up = duration(Math.max(1, Math.round((time - worker.started) / 1000)));
       [count(worker.pages), rate(worker.rate), count(worker.downloads), up].forEach((text, n) =>
         write(row.cells[n + 1], text),
@@ -26,18 +24,17 @@ export function showWorkers({ name, time, workers }) {
   });
 }
 
-export function showProxies({ proxies }) {
+function showProxies({ proxies }) {
   const card = document.querySelector("#proxies");
   card.hidden = !proxies.length;
   syncChildren(card.querySelector("tbody"), proxies, {
     key: (proxy) => proxy.name,
-    create() {
-      const row = namedRow("", "number", "number");
+    create(proxy) {
+      const row = namedRow(element("span", {}, proxy.name), "", "number", "number");
       row.cells[1].append(badge("", "quiet"));
       return row;
     },
     update(row, proxy) {
-      writeName(row, proxy.name, "");
       write(row.cells[1].firstChild, proxy.state, PROXY_TONES[proxy.state] ?? "quiet");
       write(row.cells[2], count(proxy.requests));
       write(row.cells[3], count(proxy.failures), proxy.failures ? "bad" : "quiet");
@@ -46,7 +43,7 @@ export function showProxies({ proxies }) {
 }
 
 /** `glossary` gives each reason's state and meaning. */
-export function showOutcomes({ reasons }, glossary) {
+function showOutcomes({ reasons }, glossary) {
   const card = document.querySelector("#outcomes");
   const tallies = Object.entries(reasons).filter(([, n]) => n > 0).sort((a, b) => b[1] - a[1]);
   card.querySelector(".empty").hidden = tallies.length > 0;
@@ -56,9 +53,9 @@ export function showOutcomes({ reasons }, glossary) {
       const { state, meaning = "" } = glossary[label] ?? {};
       return element(
         "li",
-        { title: meaning, "data-tone": STATE_TONES[state] ?? "quiet" },
-        element("span", {}, words(label)),
-        element("small", {}, meaning.replaceAll("`", "")),
+        { "data-tone": STATE_TONES[state] ?? "quiet" },
+        link(addressOf({ view: "urls", list: label }), words(label)),
+        element("small", {}, ...prose(meaning)),
         element("span", { class: "number" }),
         element("div", { class: "track" }, element("div", { class: "fill" })),
       );
@@ -69,3 +66,11 @@ export function showOutcomes({ reasons }, glossary) {
     },
   });
 }
+
+export const side = {
+  show({ status, reasons }) {
+    showWorkers(status);
+    showProxies(status);
+    showOutcomes(status, reasons);
+  },
+};

@@ -1,126 +1,110 @@
-// The table of domains: search, pages, pause and resume.
+// The table of domains, with its search and its pages.
 
-import { get, post } from "./api.js";
-import { badge, element, namedRow, syncChildren, write, writeName } from "./dom.js";
-import { count, duration, settings, words } from "./format.js";
-import { editLimits, withUnits } from "./limits.js";
+import { attempt } from "./acting.js";
+import { get } from "./api.js";
+import { badge, link, namedRow, syncChildren, write } from "./dom.js";
+import { count, duration } from "./format.js";
+import { Hold } from "./hold.js";
+import { addressOf, amend, route } from "./route.js";
+import { SiteButtons, isTroubled, lastError, nextRequest, overrides, writeState } from "./site.js";
 
 const PAGE_SIZE = 10;
-const HOLD = 30_000; // not for ever: a pointer may be left on a wall's screen
-const TONES = { fetching: "good", waiting: "info", paused: "warn", failing: "bad", parked: "bad" };
-
 const card = document.querySelector("#sites");
 const [search, body, output, empty, range, previous, next] = [
   "input", "tbody", "output", ".empty", ".range", "[name=previous]", "[name=next]",
 ].map((selector) => card.querySelector(selector));
 
-const siteOf = new WeakMap();
-let offset = 0;
-let latestRequest = 0;
-let serverTime = Date.now();
-let shownListing;
-let heldUntil = 0;
-let typing;
-
-export async function refreshSites(time) {
-  serverTime = time;
-  await load();
-}
+const hold = new Hold(body, 30_000);
+const buttonsOf = new WeakMap();
+let [offset, latestRequest, typing] = [0, 0, 0];
+let mustScroll = false;
 
 async function load() {
   const request = ++latestRequest;
   const query = search.value.trim();
-  const found = await get("sites", { search: query, limit: PAGE_SIZE + 1, offset });
+  const wasHeld = hold.isActive && body.rows.length > 0;
+  const shown = () => [...body.rows].map((row) => ["named", row.dataset.key]);
+  const found = await get("sites", wasHeld ? shown() : { search: query, limit: PAGE_SIZE + 1, offset });
   if (request !== latestRequest) return;
-  if (!found.length && offset) {
-    offset = 0;
-    return load();
-  }
-  // A row that moved under the pointer would have the wrong domain paused.
-  const listing = `${offset} ${query}`;
-  const isHeld = listing === shownListing && performance.now() < heldUntil;
-  shownListing = listing;
-  const sites = isHeld ? inShownOrder(found) : found.slice(0, PAGE_SIZE);
-  syncChildren(body, sites, { key: (site) => site.domain, create, update });
+  if (wasHeld) return showRows(found);
+  if (hold.isActive && body.rows.length) return load();
+  if (!found.length && offset) return turnTo(0);
+  const sites = found.slice(0, PAGE_SIZE);
+  showRows(sites);
   empty.hidden = sites.length > 0;
   write(empty, query ? `No domain matches “${query}”.` : "No domains yet. Add a seed below.");
   write(range, sites.length ? `${count(offset + 1)}–${count(offset + sites.length)}` : "");
   previous.disabled = offset === 0;
   next.disabled = found.length <= PAGE_SIZE;
+  if (mustScroll) card.scrollIntoView();
+  mustScroll = false;
 }
 
-function inShownOrder(found) {
-  return [...body.rows].map(
-    (row) => found.find((site) => site.domain === row.dataset.key) ?? siteOf.get(row),
-  );
+function showRows(sites) {
+  setHeights();
+  syncChildren(body, sites, { key: (site) => site.domain, create, update });
 }
 
-/** Does what the user asked for, and says how it went. */
-async function attempt(action) {
-  try {
-    write(output, (await action()) ?? "");
-  } catch (error) {
-    write(output, error.message, "bad");
+/** While rows are held, a remark that grows or shrinks must not move those below it either. */
+function setHeights() {
+  for (const name of body.querySelectorAll(".name > div")) {
+    name.style.height = hold.isActive ? name.style.height || `${name.getBoundingClientRect().height}px` : "";
   }
 }
 
-function create() {
-  const row = namedRow("", "number queued", ...Array(4).fill("number minor"), "");
-  const [toggle, limits] = [element("button"), element("button", {}, "Limits")];
+function create({ domain }) {
+  const own = (list) => addressOf({ view: "domain", domain, list });
+  const minor = "number minor";
+  const row = namedRow(link(own(), domain), "", "number queued", minor, minor, "number failed", minor, minor, "");
+  const buttons = new SiteButtons((site) => {
+    latestRequest++; // a list that is on its way may be from before the change
+    setHeights();
+    update(row, site);
+  });
   row.cells[1].append(badge("", "quiet"));
-  row.lastChild.append(toggle, limits);
-  toggle.addEventListener("click", () => attempt(async () => {
-    const { domain, paused } = siteOf.get(row);
-    showChange(row, await post(paused ? "resume" : "pause", { domain }));
-    return `${paused ? "Resumed" : "Paused"} ${domain}.`;
-  }));
-  limits.addEventListener("click", () => editLimits(siteOf.get(row), (site) => {
-    showChange(row, site);
-    write(output, `Set the limits of ${site.domain}.`);
-  }));
+  row.cells[2].append(link(own("queued")));
+  row.cells[5].append(link(own("failed")));
+  row.lastChild.append(...buttons.nodes);
+  buttonsOf.set(row, buttons);
   return row;
 }
 
-function showChange(row, site) {
-  latestRequest++; // a list that is on its way may be from before the change
-  update(row, site);
-}
-
 function update(row, site) {
-  siteOf.set(row, site);
-  const [, state, queued, requests, errors, latency, due, actions] = row.cells;
-  const tone = TONES[site.state] ?? "quiet";
-  const remark = [settings(withUnits(site.overrides)), site.error].filter(Boolean).join(" · ");
-  writeName(row, site.domain, remark, site.error && tone === "bad" ? "bad" : "quiet");
-  write(state.firstChild, site.state, tone);
-  const obstacle = site.waiting_for === "address" ? `address ${site.address}` : site.waiting_for;
-  state.title = obstacle ? `Waiting for: ${words(obstacle)}` : "";
-  write(queued, count(site.queued));
+  const [name, state, queued, requests, errors, failed, latency, due] = row.cells;
+  const remark = [...overrides(site), lastError(site)].filter(Boolean).join(" · ");
+  write(name.querySelector("small"), remark, isTroubled(site) ? "bad" : "quiet");
+  writeState(state.firstChild, site);
+  write(queued.firstChild, count(site.queued));
   write(requests, count(site.requests));
   write(errors, count(site.errors), site.errors ? "bad" : "quiet");
+  write(failed.firstChild, count(site.failed), site.failed ? "bad" : "quiet");
   write(latency, duration(site.latency && site.latency / 1000));
   write(due, nextRequest(site));
-  write(actions.firstChild, site.paused ? "Resume" : "Pause");
-}
-
-function nextRequest(site) {
-  if (site.next_request == null) return site.open ? `${count(site.open)} open` : "–";
-  const seconds = Math.round((site.next_request - serverTime) / 1000);
-  return seconds < 1 ? "now" : `in ${duration(seconds)}`;
+  buttonsOf.get(row).show(site);
 }
 
 function turnTo(newOffset) {
   offset = Math.max(0, newOffset);
-  attempt(load);
+  if (!route().view) amend({ search: search.value.trim(), offset });
+  hold.release();
+  output.replaceChildren();
+  return attempt(output, "", load);
 }
 
 search.addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(() => turnTo(0), 200);
 });
-for (const type of ["pointermove", "keyup"]) {
-  body.addEventListener(type, () => (heldUntil = performance.now() + HOLD));
-}
-body.addEventListener("pointerleave", () => (heldUntil = 0));
 previous.addEventListener("click", () => turnTo(offset - PAGE_SIZE));
 next.addEventListener("click", () => turnTo(offset + PAGE_SIZE));
+
+export const sites = {
+  enter(keys) {
+    search.value = keys.search ?? "";
+    offset = Math.max(0, parseInt(keys.offset) || 0);
+    mustScroll = keys.at === "domains";
+    amend({ at: null });
+    hold.release();
+  },
+  load,
+};

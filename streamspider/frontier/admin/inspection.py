@@ -1,5 +1,6 @@
 """What the frontier knows of one URL, of its domains and of its failures. Nothing is written."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,6 +61,9 @@ class SiteStatus:
     paused: bool
     overrides: dict[str, Any]  # durations in seconds
     address: str | None = None  # of the host that is next in line, if it is known
+    failed: int = 0  # how many of its URLs are on the list of failures
+    blocking: bool = False  # whether it seems to refuse this crawler
+    error_time: int | None = None
 
 
 async def inspect_url(frontier: Frontier, url: str, rule: int) -> UrlFacts:
@@ -114,14 +118,13 @@ async def _first_with_content(frontier: Frontier, facts: dict[bytes, Any]) -> st
 
 
 async def domains_by_trouble(frontier: Frontier, containing: str, most: int) -> list[str]:
-    """The most troubled first, and by name among equals."""
+    """One that is named whole, and then the most troubled first, by name among equals."""
     troubles: dict[bytes, float] = {}
     for partition in frontier.partitions:
         troubles |= await _most_troubled(partition, containing, most)
-    # A domain whose trouble rises during the search may be missed, but not one that is named whole.
     own = await frontier.partition_of(containing).command("ZSCORE", "domains", containing)
     if own is not None:
-        troubles[containing.encode()] = own
+        troubles[containing.encode()] = math.inf
     ranked = sorted(troubles, key=lambda name: (-troubles[name], name))
     return [name.decode() for name in ranked[:most]]
 
@@ -140,12 +143,15 @@ async def describe_domains(frontier: Frontier, names: Sequence[str]) -> list[Sit
     return [_site_status(name, records.get(name, {})) for name in names]
 
 
-async def newest_failures(frontier: Frontier, most: int | None) -> list[Failure]:
+async def newest_failures(
+    frontier: Frontier, most: int | None, of: str | Reason = ""
+) -> list[Failure]:
+    """All of them, or those `of` a domain or a reason."""
     failures: dict[bytes, Failure] = {}
     for partition in frontier.partitions:
         start = 0
         while most is None or start < most:
-            if not (found := await partition.failures(start, _RECORDS_AT_ONCE)):
+            if not (found := await partition.failures(start, _RECORDS_AT_ONCE, of)):
                 break
             failures |= {failure.fingerprint: failure for failure in found}
             start += _RECORDS_AT_ONCE
@@ -180,6 +186,9 @@ def _site_status(name: str, record: dict[bytes, Any]) -> SiteStatus:
         paused=bool(record.get(b"paused")),
         overrides=readable_limits(record.get(b"overrides") or {}),
         address=record.get(b"address", b"").decode() or None,
+        failed=record.get(b"failed", 0),
+        blocking=bool(record.get(b"blocking")),
+        error_time=record.get(b"erred"),
     )
 
 
@@ -188,7 +197,7 @@ def _site_state(record: dict[bytes, Any]) -> SiteState:
         return "paused"
     if record.get(b"obstacle") == Reason.PARKED:
         return "parked"
-    if record.get(b"failing"):
+    if record.get(b"failing") or record.get(b"blocking"):
         return "failing"
     return "fetching" if record.get(b"open") else "waiting" if record.get(b"queued") else "idle"
 

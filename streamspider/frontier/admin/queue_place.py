@@ -51,7 +51,7 @@ async def _find(
             return "q:", int(place)
     for queue in ("r:", "q:"):
         scans = 0
-        async for members in partition.scan_containing(queue + origin, target):
+        async for members in partition.scan("ZSCAN", queue + origin, target):
             for packed, place in members:
                 entry = Entry.unpack(packed)
                 if entry.target == target or entry.fingerprint == facts.fingerprint:

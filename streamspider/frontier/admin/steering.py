@@ -10,6 +10,7 @@ from streamspider.errors import ServerError
 from streamspider.frontier.entries import Flag, Mode, Offer
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.frontier import Frontier
+from streamspider.frontier.journal import Journal
 from streamspider.frontier.offers import least_gap, priority_for, screen_entry
 from streamspider.frontier.partition import Failure
 from streamspider.frontier.versioned_rules import VersionedRules, milliseconds, stored_limits
@@ -23,15 +24,15 @@ async def set_paused(frontier: Frontier, domain: str, paused: bool) -> None:
     await _override(frontier, domain, paused=paused)
     partition = frontier.partition_of(domain)
     for waiting in () if paused else ("held", "parked"):
-        async for found in partition.scan_containing(waiting, domain):
+        async for found in partition.scan("ZSCAN", waiting, domain):
             if found:
                 await partition.run("override", domain=domain, probe=[name for name, _ in found])
 
 
 async def set_overrides(
-    frontier: Frontier, domain: str, limits: Mapping[str, Any], clear: bool
+    frontier: Frontier, domain: str, limits: Mapping[str, Any], drop: Sequence[str]
 ) -> None:
-    await _override(frontier, domain, overrides=stored_limits(limits), clear=clear)
+    await _override(frontier, domain, overrides=stored_limits(limits), drop=drop)
 
 
 async def forget_robots(frontier: Frontier, origin: str) -> None:
@@ -98,6 +99,7 @@ async def _override(frontier: Frontier, domain: str, **changes: Any) -> None:
 
 
 async def _wipe(frontier: Frontier, everything: bool = False) -> None:
+    await Journal(frontier.catalog).clear()
     for partition in frontier.partitions:
         while not await partition.run("wipe", replicated=True, everything=everything):
             pass

@@ -4,10 +4,10 @@
 --   runnable, ready, held, parked, retry, later, denied, leases, holders, overflow, refetches,
 --   failed, unrendered, deferred.
 -- Arguments:
---   detail  whether to add the counts, and what the next URL is waiting for
+--   detail  whether to add the counts, the domains' conditions, and what the next URL is waiting for
 -- Result: the fields of `Census` in census.py.
 --no-writes
---include Admission, Entry, Keys, Origins, Partition, Queues, Sites, Store, call, now
+--include Admission, Condition, Entry, Keys, Origins, Partition, Queues, Sites, Store, call, now
 local state, UNTIL_RELEASE = Partition.state, Admission.UNTIL_RELEASE
 local function size(zset) return call('ZCARD', zset) end
 local census = {
@@ -26,10 +26,22 @@ census.active = census.fetching + census.retrying + size(Keys.runnable) + size(K
 if not args.detail then return census end
 
 census.counts = call('HGETALL', Keys.counts)
+-- In a score of `Sites.trouble`, the last two digits are 0 if the domain has nothing queued.
+census.conditions = {}
+for condition = Condition.WELL, Condition.DOWN do
+  local first = condition * 10000
+  local all = call('ZCOUNT', Keys.domains, first, first + 9999)
+  local busy = all
+  for score = first, all > 0 and first + 2000 or -1, 100 do
+    busy = busy - call('ZCOUNT', Keys.domains, score, score)
+  end
+  census.conditions[#census.conditions + 1] = {condition, all, busy}
+end
+
 local site, time = Store.first(Keys.ready)
 local name = site and Store.first(Keys.heads .. site)
 if not name or time > UNTIL_RELEASE then
-  name = Store.first(Keys.held) or name or Store.first(Keys.unrendered) or Store.first(Keys.parked)
+  name = Store.first(Keys.held) or Store.first(Keys.unrendered) or Store.first(Keys.parked) or name
 end
 if not name then return census end
 local origin, head = Origins.get(name), Queues.head(name)

@@ -1,10 +1,10 @@
 -- Tells how some domains are doing.
 --
--- Keys, of a partition: state, limits, sites, origins, hosts, found, revisits, heads.
+-- Keys, of a partition: state, limits, sites, origins, hosts, found, revisits, heads, failed_of.
 -- Arguments:
 --   domains  their names
--- Result: for each known one its site's record, with `name`, and any of `address`, `obstacle` and
--- `next` (the time of its next request).
+-- Result: for each known one its site's record, with `name`, `failed` and `blocking`, and any of
+-- `address`, `obstacle` and `next` (the time of its next request).
 --no-writes
 --include Admission, Entry, Keys, Origins, Queues, Sites, Store, call, now
 local found = {}
@@ -21,6 +21,7 @@ for _, name in ipairs(args.domains) do
       facts.next = due < Admission.UNTIL_RELEASE and math.max(due, now) or nil
     end
     facts.name, facts.window = name, nil
+    facts.failed, facts.blocking = call('ZCARD', Keys.failed_of .. name), Sites.is_blocking(facts)
     found[#found + 1] = facts
   end
 end

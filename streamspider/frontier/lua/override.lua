@@ -10,7 +10,7 @@
 --   refused    the hash of a login that has been refused, which pauses it; with `error`, the cause
 --   offered    the hash of today's login. That ends a pause under any other.
 --   overrides  limits to set
---   clear      whether to drop all overrides first
+--   drop       the names of overrides to drop
 --   probe      origins whose wait ends now, if they are the domain's
 --   reask      an origin whose robots.txt is to be fetched afresh
 -- Result: the domain's record.
@@ -18,11 +18,12 @@
 local domain = Sites.get(args.domain)
 if args.paused ~= nil then domain.paused = args.paused or nil end
 if args.paused == false then domain.hold = nil end
-if args.refused then domain.paused, domain.error = args.refused, args.error end
+if args.refused then domain.paused, domain.error, domain.erred = args.refused, args.error, now end
 if args.offered and type(domain.paused) == 'string' and domain.paused ~= args.offered then
   domain.paused = nil
 end
-if args.clear then domain.overrides = nil end
+for _, key in ipairs(domain.overrides and args.drop or {}) do domain.overrides[key] = nil end
+if not next(domain.overrides or {}) then domain.overrides = nil end
 for key, value in pairs(args.overrides or {}) do
   domain.overrides = domain.overrides or {}
   domain.overrides[key] = value

@@ -5,7 +5,7 @@
 -- Arguments:
 --   everything  whether to drop the sites too, and the rules' limits
 -- Result: true when nothing is left.
---include Buckets, Keys, Partition, Sites, Store, call
+--include Buckets, Failures, Keys, Partition, Sites, Store, call
 local BUCKETS, RECORDS = 1000, 300
 local state = Partition.state
 local function unfinished()
@@ -25,6 +25,10 @@ for _, map in ipairs(Buckets.MAPS) do
     return unfinished()
   end
 end
+
+local failed = call('HRANDFIELD', Keys.failures, RECORDS)
+for _, fingerprint in ipairs(failed) do Failures.forget(fingerprint) end
+if #failed > 0 then return unfinished() end
 
 local names = call('HRANDFIELD', Keys.origins, RECORDS)
 for _, name in ipairs(names) do
@@ -59,7 +63,7 @@ for _, worker in ipairs(call('ZRANGE', Keys.holders, 0, -1)) do
 end
 call('UNLINK', Keys.runnable, Keys.ready, Keys.held, Keys.parked, Keys.retry, Keys.later)
 call('UNLINK', Keys.denied, Keys.unrendered, Keys.holders, Keys.overflow, Keys.refetches)
-call('UNLINK', Keys.robots, Keys.skips, Keys.marks, Keys.failed, Keys.failures, Keys.counts)
+call('UNLINK', Keys.robots, Keys.skips, Keys.marks, Keys.failed, Keys.counts)
 call('UNLINK', Keys.addresses, Keys.tickets, Keys.lines, Keys.homes, Keys.deferred)
 state.queued, state.sweep, state.stems, state.mark = 0, nil, nil, nil
 state.reserved, state.republished = nil, nil

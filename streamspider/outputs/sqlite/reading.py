@@ -19,3 +19,9 @@ def stored_messages(path: Path) -> Iterator[dict[str, Any]]:
         while rows := db.execute(_NEXT, (number,)).fetchall():
             number = rows[0]["number"]
             yield message_of(rows[0])
+
+
+def stored_message(path: Path, url: str) -> dict[str, Any] | None:
+    with open_to_read(path) as db:
+        row = db.execute("SELECT * FROM pages WHERE url = ?", (url,)).fetchone()
+        return message_of(row) if row else None

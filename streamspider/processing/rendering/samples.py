@@ -1,6 +1,7 @@
 """What `render = "auto"` has learnt: whether rendering finds more, by origin and URL shape."""
 
 import struct
+from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from streamspider.frontier.entries import Flag
 from streamspider.frontier.lease import Lease
 from streamspider.web.traps.ledger import account_id
 from streamspider.web.traps.shapes import shape_of
+from streamspider.web.urls import split
 
 _SAMPLE, _MOST_SCORES = struct.Struct(">IBB"), 64  # as in lua/lib/browser.lua
 _IN_VAIN_TO_TRUST, _IN_VAIN_TO_UNLEARN, _MOST_FAILURES = 2, 20, 3
@@ -111,9 +113,20 @@ class Samples:
         return scores
 
 
-def _shape_id(lease: Lease) -> int:
+def rendering_by_shape(samples: bytes, urls: Iterable[str]) -> dict[str, bool]:
+    """Whether each sampled shape of these URLs needs a browser, by their origin's `samples`."""
+    scores = {key: _Score(*rest) for key, *rest in _SAMPLE.iter_unpack(samples)}
+    ids = {shape: account_id(shape) for shape in map(_shape, urls)}
+    return {shape: scores[key].is_gainful for shape, key in ids.items() if key in scores}
+
+
+def _shape(url: str) -> str:
     """A front page is like no other."""
-    return account_id("/" if lease.entry.target == "/" else shape_of(lease.url)[0])
+    return "/" if split(url)[1] == "/" else shape_of(url)[0]
+
+
+def _shape_id(lease: Lease) -> int:
+    return account_id(_shape(lease.url))
 
 
 def _trim(noted: dict[Any, Any]) -> None:

@@ -122,6 +122,17 @@ class TextFile:
         return f"{self.label}, line {line}" if line else self.label
 
 
+class PastedText(TextFile):
+    """Text that is read like a file, though it was never saved."""
+
+    def __init__(self, text: str, label: str) -> None:
+        self._bytes, self.label = text.encode(errors="replace"), label
+
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        yield io.BytesIO(self._bytes)
+
+
 def _guess_encoding(sample: bytes) -> str:
     """Guess from the lines that are not ASCII, with the detector that web pages get.
 

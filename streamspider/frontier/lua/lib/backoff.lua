@@ -14,6 +14,7 @@ function Backoff.set_failing(origin, failing)
     local count = (domain.failing or 0) + (failing and 1 or -1)
     domain.failing = count > 0 and count or nil
     domain.troubled = domain.failing and domain.troubled
+    domain.answered = domain.failing and not failing or nil
   end
 end
 
@@ -67,6 +68,8 @@ function Backoff.update(name, rule, report)
   if health == Health.GOOD then
     if origin.backoffs then Queues.reconsider(name) end
     Backoff.set_failing(origin, false)
+    local domain = Sites.get(origin.domain)
+    domain.answered = domain.failing and true
     origin.failures, origin.backoffs, origin.failing_since = nil, nil, nil
     origin.hold, origin.parked, origin.error = nil, nil, nil
   elseif health == Health.UNSENT and report.retry_after > 0 then

@@ -51,6 +51,7 @@ local Keys = {
   -- There too, a fingerprint and a letter gives a URL: see `REFERRER_KEY` in entries.py.
   failures = prefix .. 'failures',  -- hash: fingerprint to failure
   failed = prefix .. 'failed',      -- zset: fingerprints by the time of their failure
+  failed_of = prefix .. 'failed:',  -- DOMAIN or #REASON, zset: the same, for those alone
   skips = prefix .. 'skips',        -- string: 65,536 skips
   marks = prefix .. 'marks',        -- string: 131,072 marks of 2 bytes; a cache, and not exported
 
@@ -63,6 +64,10 @@ local Keys = {
   run = prefix .. 'run',            -- hash: `number` and `ended`, of another project's spider's run
   cookies = prefix .. 'cookies',    -- hash: a shelf's name to its cookies by id (MessagePack)
   sessions = prefix .. 'sessions',  -- hash: a login's URL, or a domain, to its `Session`
+  -- Its journal. None of this is exported.
+  recent = prefix .. 'recent:',     -- LIST, zset: the list's newest rows, by time; see journal.py
+  lists = prefix .. 'lists',        -- zset: the lists, by when a domain's last got a row
+  previews = prefix .. 'previews',  -- hash: a row of the list of pages, to the start of its message
 }
 
 -- MessagePack maps. A field marked ? is absent unless it applies.
@@ -122,9 +127,13 @@ local Keys = {
 --   paused?         true for the operator's pause; or the hash of a login that has been refused
 --   overrides?      limits that go before its rules'
 --   overflow?       if it has refused links, how far its found URLs must fall before refetches
---   requests?, errors?, error?   how many it has had, and the last error
+--   requests?, errors?, failures?   how many it has had; the last counts URLs that were given up
+--   error?, erred?  the last error or refusal, and when it came
+--   pages?          how many it has given, up to a few dozen
+--   refusals?       how many URLs it has refused since the last of them
 --   latency?        a moving average
 --   failing?, troubled?   how many of its origins are backing off, and the last one to do so
+--   answered?       whether another origin has answered since one of them began to
 --   waiter?         the last of its origins to step aside
 --   budgets?        by '#' and an account: the pages `reserved`, and those `spent` in a `run`
 --   trouble?        its score in `domains`

@@ -1,6 +1,7 @@
 -- Ending one lease.
 --include Browser, Budget, Check, Entry, Failures, Flag, Keys, Kind, Leases, Ledger, Memory, Origins
---include Partition, Place, Queues, Reason, Seen, Store, Timed, Trail, Verdict, Witness, call, now
+--include Partition, Place, Queues, Reason, Refusals, Seen, Store, Timed, Trail, Verdict, Witness
+--include call, now
 local Outcomes = {}
 local MOST_FAILURES, MOST_FAILURES_WHEN_FULL = 100000, 100
 
@@ -23,6 +24,7 @@ end
 local function note_done(outcome)
   local fingerprint, entry, reason = outcome.fingerprint, outcome.entry, outcome.reason
   Partition.count(reason)
+  Refusals.hear(outcome)
   if reason >= Reason.HTTP_ERROR then
     note_failure(outcome)
   elseif Entry.has(entry, Flag.REVISIT) then

@@ -39,7 +39,7 @@ local function count_request(domain, release)
   domain.requests = (domain.requests or 0) + 1
   if release.error ~= '' then
     Partition.count('errors')
-    domain.errors, domain.error = (domain.errors or 0) + 1, release.error
+    domain.errors, domain.error, domain.erred = (domain.errors or 0) + 1, release.error, now
   elseif release.latency > 0 then
     local average = 0.8 * (domain.latency or release.latency) + 0.2 * release.latency
     domain.latency = math.floor(average + 0.5)

@@ -1,5 +1,5 @@
 -- The sites' records.
---include Keys, Store, call
+--include Condition, Keys, Store, call
 local Sites = Store.cache(Keys.sites, function()
   return {open = 0, queued = 0, ended = 0, granted = 0}
 end)
@@ -15,12 +15,27 @@ function Sites.backlog(site) return site.queued - (site.revisits or 0) + (site.d
 -- Whether a domain that refused links has drained enough for their pages to be refetched.
 function Sites.has_room(site) return site.overflow and Sites.backlog(site) <= site.overflow end
 
--- Orders domains for the operator: failing ones, then paused ones, then by errors and by queue.
+-- A site with a few closed pages is not blocking us, so the more it has given, the more refusals in
+-- a row it takes. Format 1 did not count pages, but a site with many requests has given some.
+function Sites.is_blocking(site)
+  local is_new = not site.pages and (site.requests or 0) < 20
+  return (site.refusals or 0) >= (is_new and 1 or math.max(site.pages or 0, 5))
+end
+
+function Sites.condition(site)
+  if site.paused then return site.paused == true and Condition.PAUSED or Condition.DOWN end
+  if site.failing and not site.answered then return Condition.DOWN end
+  if site.refusals and Sites.is_blocking(site) then return Condition.BLOCKING end
+  return site.failing and Condition.PARTLY_DOWN or Condition.WELL
+end
+
+-- Orders domains for the operator: by condition, then by errors and by queue. census.lua counts them
+-- by this too.
 function Sites.trouble(site)
-  local standing = site.failing and 2 or site.paused and 1 or 0
-  local errors = site.errors and math.ceil(20 * site.errors / math.max(site.requests or 1, 1)) or 0
+  local wrong = (site.errors or 0) + (site.failures or 0)
+  local errors = math.ceil(20 * wrong / math.max(site.requests or 1, 1))
   local doublings = math.floor(math.log(site.queued + 1) / math.log(2))
-  return standing * 10000 + math.min(errors, 20) * 100 + doublings
+  return Sites.condition(site) * 10000 + math.min(errors, 20) * 100 + doublings
 end
 
 function Sites.rank_domains()
