@@ -1,6 +1,7 @@
 """How fast the operator is served: `uv run python -m benchmarks.operator`."""
 
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -9,14 +10,31 @@ import time
 from pathlib import Path
 
 import redis
+from playwright.sync_api import sync_playwright
 
 from streamspider import Crawl
+from streamspider.frontier.batch import Batch
+from streamspider.frontier.entries import Health, Release
+from streamspider.reasons import Reason
+from tests.dashboard.serving import Dashboard
+from tests.frontier.driving import Driver, outcome_of
 from tests.support.crawling import Crawling, clean_environment
 from tests.support.servers import RedisServer, wait_until
 from tests.support.site import Site
 
 DOMAINS, RUNS = 100_000, 5
 COMMANDS = ("--help", "status", "sites", "sites none", "sites site", "why https://site777.example/")
+
+VIEWS = {  # by address, the content to wait for
+    "": "#sites tbody tr",
+    "search=none": "#sites .empty:not([hidden])",
+    "offset=99990": "#sites tbody tr",
+    "view=urls&list=failed": "#urls li",
+    "view=urls&list=queued": "#urls li",
+    "view=urls&list=parked": "#urls .empty:not([hidden])",
+    "view=urls&list=seen": "#urls .empty:not([hidden])",
+    "view=domain&domain=site777.example&list=queued": "main:has(.origin) #urls li",
+}
 
 
 def children_cpu():
@@ -45,6 +63,35 @@ def time_commands(crawl, server):
         longest = max(entry["duration"] for entry in client.slowlog_get(100_000))
         print(f"  longest Redis command: {longest / 1000:.1f} ms")
         client.config_set("slowlog-log-slower-than", -1)
+
+
+def fill_lists(server):
+    """Half of the domains fail, and the other half give a page each, as the frontier sees it."""
+    with Driver(server.url) as driver:
+        driver.join("wide")
+        while claims := driver.claim():
+            ends = [{"reason": Reason.HTTP_ERROR, "error": "HTTP 403 Forbidden"}, {}]
+            outcomes = [outcome_of(c, **ends[c.token % 2]) for c in claims]
+            driver.send(Batch([Release(c.token, Health.GOOD) for c in claims], outcomes=outcomes))
+        for start in range(0, DOMAINS, 1000):
+            driver.offer(*(f"https://site{n}.example/more" for n in range(start, start + 1000)))
+
+
+def time_views(crawl):
+    """From opening a view's address in Chromium until its content is there."""
+    dashboard, program = Dashboard(crawl), shutil.which("chromium")
+    print(f"The dashboard's views, in a new window; worst of {RUNS} runs")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as b:
+        for keys, content in VIEWS.items():
+            walls = []
+            for _ in range(RUNS):
+                with b.new_page() as page:
+                    started = time.perf_counter()
+                    page.goto(f"{dashboard.url}#crawl=wide&{keys}")
+                    page.wait_for_function("s => document.querySelector(s)", arg=content)
+                    walls.append(time.perf_counter() - started)
+            print(f"  {keys or 'the overview':50} {max(walls):.2f} s")
+    dashboard.process.stop()
 
 
 def time_changes(crawl, server):
@@ -101,6 +148,8 @@ def main():
         Crawl.apply(crawl.file("wide", seeds_file=seeds.name), redis_url=server.url)
         time_commands(crawl, server)
         try:
+            fill_lists(server)
+            time_views(crawl)
             time_changes(crawl, server)
         finally:
             crawl.close()

@@ -20,8 +20,6 @@ from streamspider.frontier.scripts import script
 # Its debug lines ask a failed socket for its peer, which under uvloop raises in place of the error.
 logging.getLogger("redis").setLevel(logging.INFO)
 
-_DEADLINE = 5  # seconds; under the time after which a silent server counts as failed
-
 
 class Outage(ServerError):
     """Redis did not carry a call out, or its reply was lost."""
@@ -105,7 +103,7 @@ class Connection:
         with self._translated():
             node = await self._topology.node_for(prefix)
             if self.expires_writes and lua.writes:
-                arguments = {**arguments, "deadline": (await node.command("TIME"))[0] + _DEADLINE}
+                arguments = {**arguments, "deadline": await node.deadline()}
             packed = msgpack.packb(arguments, use_bin_type=False, unicode_errors="replace")
             reply = await node.run(lua, prefix, packed, replicated)
         return msgpack.unpackb(reply, raw=True, strict_map_key=False)

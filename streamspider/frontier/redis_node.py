@@ -12,6 +12,7 @@ from streamspider.frontier.redis_pool import FAILURES, Pool, is_refusal
 from streamspider.frontier.scripts import Script
 
 _CALLS_AT_ONCE = 64  # to one server; each takes a connection, and so an open file
+_PATIENCE = 8.0
 _ABOUT_THE_CALL = (exceptions.AskError, exceptions.TryAgainError, exceptions.DataError)
 
 
@@ -43,6 +44,12 @@ class Node:
         """None if the command is forbidden."""
         async with self._using() as pool:
             return await pool.try_command(*words)
+
+    async def deadline(self) -> float:
+        """A time on the server's clock, before that at which a call made now would be given up."""
+        seconds, microseconds = await self.command("TIME")
+        patience = min(self.options["socket_timeout"] or _PATIENCE, _PATIENCE)
+        return float(seconds + microseconds / 1e6 + patience)
 
     async def identify(self) -> dict[str, str]:
         """The server's `version`, `mode` and `role`."""

@@ -76,7 +76,8 @@ end)
 if told and forbidden then
 return redis.error_reply('NOPERM its user may not run ' .. forbidden)
 end
-if args.deadline and tonumber(redis.call('TIME')[1]) >= args.deadline then
+local time = args.deadline and redis.call('TIME')
+if time and time[1] + time[2] / 1e6 >= args.deadline then
 return redis.error_reply('it did not begin the change in time')
 end"""
 

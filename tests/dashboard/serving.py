@@ -4,11 +4,16 @@ import json
 import re
 import sys
 from http.client import HTTPConnection
+from urllib.parse import quote, urlencode
 
 from prometheus_client.parser import text_string_to_metric_families
 
 TOKEN = "correct+horse/battery="
 MARKUP = "<img/src=x/onerror=window.injected=1>"
+ARTICLE = """<!doctype html><meta charset=utf-8><title>绿茶 &lt;b&gt;news</title>
+<main><h1>Green tea</h1><p>Leaves are <b>steamed</b> soon after they are picked, and then dried.
+<p>&lt;img src="{site}/loaded" onerror="window.injected=1"&gt; <img src="{site}/loaded">
+<script>window.injected=1</script></main>"""
 STREAMSPIDER = [sys.executable, "-c", "from streamspider.cli import main; main()"]
 
 
@@ -28,6 +33,10 @@ class Dashboard:
         self.process.await_log("Dashboard: http://")
         self.port = int(re.search(r"Dashboard: http://127\.0\.0\.1:(\d+)/", self.process.log)[1])
         self.url = f"http://127.0.0.1:{self.port}/"
+
+    def address(self, **keys):
+        """Of a view, with the token."""
+        return f"{self.url}#{urlencode(keys | {'token': self.token}, quote_via=quote)}"
 
     def ask(self, path, body=None, **headers):
         """The response, with `text`. A header given as None is left out."""
@@ -56,7 +65,9 @@ class Dashboard:
         return json.loads(response.text)
 
     def site(self, domain):
-        [site] = (each for each in self.json("/api/sites") if each["domain"] == domain)
+        [site] = (
+            each for each in self.json(f"/api/sites?search={domain}") if each["domain"] == domain
+        )
         return site
 
     def samples(self):

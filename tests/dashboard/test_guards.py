@@ -10,7 +10,9 @@ from tests.dashboard.serving import TOKEN, Dashboard
 pytestmark = pytest.mark.xdist_group("dashboard")
 
 
-@pytest.mark.parametrize("path", ["/metrics", "/api/overview", "/api/sites", "/api/rules"])
+@pytest.mark.parametrize(
+    "path", ["/metrics", "/api/overview", "/api/sites", "/api/rules", "/api/urls?list=pages"]
+)
 @pytest.mark.parametrize("given", [None, "Bearer", "Bearer wrong", "Bearer é", f"Basic {TOKEN}"])
 def test_data_needs_the_token(live, path, given):
     assert live.dashboard.ask(path, Authorization=given).status == 401
@@ -73,10 +75,13 @@ def test_a_link_from_another_site_opens_the_page_under_a_strict_policy(live):
         ("/api/pause", {"domain": 7}, 400, "'domain'"),
         ("/api/pause", {"domain": "no such thing"}, 400, "not a domain"),
         ("/api/limits", {"domain": "a.test", "limits": {"clear": 1}}, 400, "parallelism"),
-        ("/api/add", {"urls": " ", "force": False}, 400, "at least one"),
+        ("/api/add", {"urls": " ", "force": False}, 400, "holds no URL"),
         ("/api/add", {"urls": "./README.md", "force": False}, 400, "README.md"),
         pytest.param("/api/add", b" " * (2**20 + 1), 413, "1 MiB", id="large"),
         ("/api/sites?offset=-1", None, 400, "whole number"),
+        ("/api/urls?list=../x", None, 400, "no list named"),
+        ("/api/page", {"url": "http://a.test/"}, 400, "not among the latest"),
+        ("/api/sites?crawl=other", None, 503, "no crawl named 'other'"),
         ("/api/overview?span=2h", None, 400, "5m, 1h, 24h"),
     ],
 )

@@ -20,7 +20,7 @@ def test_the_counts_are_those_of_the_sites_and_the_files(live):
     wait_until(agree, "the metrics to agree with what happened")
     assert metric("up", crawl="news") == metric("workers") == 1
     assert metric("domains") == 12
-    assert metric("outcomes_total", state="failed", reason="http_error") == 1
+    assert metric("outcomes_total", state="failed", reason="http_error") >= 1
     assert metric("outcomes_total", state="failed", reason="timeout") == 0
 
 

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.dashboard.serving import Dashboard
 from tests.faults.heartbeats import await_heartbeats
 from tests.support.relay import Relay
 from tests.support.servers import RabbitServer, wait_until
@@ -100,3 +101,27 @@ def test_a_deleted_queue_and_an_oversize_page_cost_no_other_page(broker, queue, 
     assert "will be declared again" in log
     assert site.url("/huge") in log
     assert "1 output" in log
+
+
+def test_the_dashboard_says_that_the_broker_is_out_of_reach(broker, queue, crawl, site):
+    def home(hit):
+        relay.cut()
+        return Answer(html("home"))
+
+    def health():
+        return dashboard.json("/api/overview")["health"]
+
+    site.serve("/", home)
+    port, dashboard = urlsplit(broker.plain_url).port, Dashboard(crawl)
+    with Relay(port) as relay:
+        crawl.env["RABBITMQ_URL"] = broker.plain_url.replace(str(port), str(relay.port))
+        crawl.start(config=crawl.file(seeds=[site.url()], mode="continuous"))
+        wait_until(lambda: health()["state"] == "held_up", "the verdict")
+        assert "RabbitMQ" in health()["summary"]
+        assert "guest:guest" not in health()["summary"]
+        assert (dashboard.metric("up"), dashboard.metric("severity")) == (1, 2)
+        assert dashboard.json("/api/urls?list=pages") == []
+        relay.mend()
+        wait_until(lambda: health()["level"] == "good", "the recovery")
+        wait_until(lambda: dashboard.json("/api/urls?list=pages"), "the page in the list")
+    assert urls_in(broker, queue) == [site.url()]

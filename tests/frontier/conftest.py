@@ -37,7 +37,7 @@ class Clock:
 
     @staticmethod
     def script(name):
-        real = scripts.script(name).source
+        real = scripts.script(name).source.replace("args.deadline and redis.call('TIME')", "nil")
         source = real.replace("call('TIME')", "{0, call('GET', 'clock') * 1000}")
         assert (source != real) == ("local clock do" in real)
         assert "'TIME'" not in source

@@ -14,7 +14,7 @@ LUA_LOCALS, MOST_LOCALS = 200, 64
 BUILT_IN = """
     and break do else elseif end false for function if in local nil not or repeat return then true
     until while bit cmsgpack ipairs math pairs pcall redis string struct table tonumber type
-    unpack
+    next unpack
 """
 
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+from tests.support import npm
 from tests.support.system import require_program
 
 _PACKAGES = ("web-bot-auth@0.1.3", "http-message-sig@0.2.0")
@@ -29,9 +30,7 @@ console.log(JSON.stringify(verdicts));
 class Verifier:
     def __init__(self, folder):
         self._folder, self._node = folder, require_program("node", package="nodejs")
-        options = ("--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund")
-        command = [require_program("npm"), "install", "--prefix", folder, *options, *_PACKAGES]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        npm.install(folder, *_PACKAGES)
         (folder / "verify.mjs").write_text(_SCRIPT)
 
     def verdicts(self, key, requests):

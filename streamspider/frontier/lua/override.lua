@@ -22,12 +22,10 @@ if args.refused then domain.paused, domain.error, domain.erred = args.refused, a
 if args.offered and type(domain.paused) == 'string' and domain.paused ~= args.offered then
   domain.paused = nil
 end
-for _, key in ipairs(domain.overrides and args.drop or {}) do domain.overrides[key] = nil end
-if not next(domain.overrides or {}) then domain.overrides = nil end
-for key, value in pairs(args.overrides or {}) do
-  domain.overrides = domain.overrides or {}
-  domain.overrides[key] = value
-end
+local kept = domain.overrides or {}
+for _, key in ipairs(args.drop or {}) do kept[key] = nil end
+for key, value in pairs(args.overrides or {}) do kept[key] = value end
+domain.overrides = next(kept) and kept
 for _, name in ipairs(args.probe or {}) do
   local origin = Store.get(Keys.origins, name)
   if origin and origin.domain == args.domain and origin.hold then

@@ -22,7 +22,7 @@ function Sites.is_blocking(site)
   return (site.refusals or 0) >= (is_new and 1 or math.max(site.pages or 0, 5))
 end
 
-function Sites.condition(site)
+local function condition(site)
   if site.paused then return site.paused == true and Condition.PAUSED or Condition.DOWN end
   if site.failing and not site.answered then return Condition.DOWN end
   if site.refusals and Sites.is_blocking(site) then return Condition.BLOCKING end
@@ -35,7 +35,7 @@ function Sites.trouble(site)
   local wrong = (site.errors or 0) + (site.failures or 0)
   local errors = math.ceil(20 * wrong / math.max(site.requests or 1, 1))
   local doublings = math.floor(math.log(site.queued + 1) / math.log(2))
-  return Sites.condition(site) * 10000 + math.min(errors, 20) * 100 + doublings
+  return condition(site) * 10000 + math.min(errors, 20) * 100 + doublings
 end
 
 function Sites.rank_domains()
