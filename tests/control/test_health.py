@@ -129,8 +129,7 @@ def test_a_real_crawl_tells_of_a_block_and_of_a_trap(crawl, redis_server, new_si
         return Answer(body, status, type=kind)
 
     closed, trapped = new_site(), new_site()
-    month = traps.months("/agenda?y={y}&m={m}")
-    answer_to, _ = traps.beside_real_pages(["/agenda?y=2024&m=1"], month, 5, 0)
+    answer_to, _ = traps.beside_real_pages(*traps.months("/agenda?y={y}&m={m}"), 5, 0)
     closed.fallback, trapped.fallback = Answer("No", 403), calendar
     crawl(config=crawl.file(seeds=[closed.url(), trapped.url()], defaults={"limitation": -1}))
     shown = Operator(crawl)("status").stdout
