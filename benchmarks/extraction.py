@@ -15,7 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.harness import PRODUCT, Web, measure
+from benchmarks.harness import PRODUCT, measure
+from benchmarks.harness_web import Web
 from tests.support.crawling import Crawling
 from tests.support.documentation import python_docs
 from tests.support.servers import RedisServer

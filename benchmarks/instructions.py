@@ -11,7 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import PRODUCT, Web, measure
+from benchmarks.harness import PRODUCT, measure
+from benchmarks.harness_web import Web
 from tests.support.documentation import python_docs
 
 

@@ -1,16 +1,19 @@
 """The crawlers to compare with: `python -m benchmarks.peers NAME SEEDS_FILE [REDIS_URL]`.
 
-Each is set up as its own documentation advises for a broad crawl, obeys robots.txt, and turns every
-page into JSON, which it then drops: no peer pays for output.
+Each is set up for a broad crawl. None pays for output: those in Python turn every page into JSON,
+which they drop.
 """
 
 import asyncio
+import gc
 import json
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 OPEN_REQUESTS = 256
+WITH_REDIS = ("scrapy-redis", "scrapy + add-on")
 SCRAPY = {
     "CONCURRENT_REQUESTS": OPEN_REQUESTS,
     "CONCURRENT_REQUESTS_PER_DOMAIN": 4,
@@ -22,6 +25,18 @@ SCRAPY = {
     "ROBOTSTXT_OBEY": True,
     "TELNETCONSOLE_ENABLED": False,
 }
+
+
+def command_of(name: str, seeds: Path, env: Mapping[str, str]) -> list[str]:
+    if name != "wget2":
+        return [sys.executable, "-m", "benchmarks.peers", name, str(seeds), env["REDIS_URL"]]
+    options = ["--recursive", "--level=0", f"--input-file={seeds}", "--delete-after", "--quiet"]
+    options += ["--filter-urls", r"--accept-regex=(\.html|/robots\.txt)$", "--compression=gzip"]
+    options += [f"--max-threads={min(OPEN_REQUESTS, 4 * len(seeds.read_text().split()))}"]
+    options += [f"--directory-prefix={seeds.parent / 'wget2'}"]
+    options += ["--no-proxy", "--no-ocsp", "--no-hsts", "--no-hpkp", "--no-tcp-fastopen"]
+    options += [f"--ca-certificate={env['SSL_CERT_FILE']}"] if "SSL_CERT_FILE" in env else []
+    return ["wget2", *options]
 
 
 def serialise(url, html):
@@ -96,9 +111,44 @@ async def crawlberg(seeds):
         ssrf=SsrfPolicy(deny_private=False),
     )
     engine = create_engine(config)
-    for seed in seeds:
+
+    async def crawl_site(seed: str) -> None:
         for page in (await crawl(engine, seed)).pages:
             serialise(page.url, page.markdown and page.markdown.content)
+
+    await asyncio.gather(*map(crawl_site, seeds))
+
+
+async def bare_loop(seeds: list[str]) -> None:
+    """Only what no crawler can leave out, with the fastest libraries that Python has for it.
+
+    It builds no tree, and has no robots.txt, no limit for a site and no state outside itself.
+    """
+    import aiohttp
+    import can_ada
+    import frostwork
+    import orjson
+
+    anchors = frostwork.Page().field_all("links", "a::attr(href)")
+    known, places = set(seeds), asyncio.Semaphore(OPEN_REQUESTS)
+
+    async def visit(url: str) -> None:
+        async with places, client.get(url) as answer:
+            html = await answer.read()
+        orjson.dumps({"url": url, "html": html.decode(), "time": int(time.time() * 1000)})
+        here = can_ada.parse(url)
+        for href in anchors.extract(html, encoding="utf-8").to_dict()["links"]:
+            if not href.endswith(".html") or (link := str(here + href)) in known:
+                continue
+            known.add(link)
+            if link.startswith(("http://127.", "https://127.")):
+                visits.create_task(visit(link))
+
+    gc.set_threshold(50_000, 20, 100)
+    connector = aiohttp.TCPConnector(limit=OPEN_REQUESTS)
+    async with aiohttp.ClientSession(connector=connector) as client, asyncio.TaskGroup() as visits:
+        for seed in seeds:
+            visits.create_task(visit(seed))
 
 
 def main(name, seeds_file, redis_url=None):
@@ -107,6 +157,12 @@ def main(name, seeds_file, redis_url=None):
         asyncio.run(crawlee(seeds))
     elif name == "crawlberg":
         asyncio.run(crawlberg(seeds))
+    elif name == "bare loop":
+        import uvloop
+
+        uvloop.run(bare_loop(seeds))
+    elif name == "scrapy + add-on":
+        scrapy_with(seeds, {"ADDONS": {"streamspider.Addon": 0}, "REDIS_URL": redis_url})
     elif name == "scrapy + trafilatura":
         scrapy_with(seeds, {}, with_trafilatura())
     elif name == "scrapy + trafilatura's Markdown":

@@ -10,7 +10,8 @@ import statistics
 from functools import cache
 from pathlib import Path
 
-from benchmarks.harness import PRODUCT, Web, measure
+from benchmarks.harness import PRODUCT, measure
+from benchmarks.harness_web import Web
 from tests.support.documentation import python_docs
 from tests.support.testweb import most_at_once
 
@@ -96,7 +97,7 @@ def scale(_):
 
 def connections(table):
     web = Web(hosts=2000, pages=10, latency=4)
-    spans = table.add("2,000 hosts, 4 s latency", PRODUCT, web, repeats=1).spans
+    spans = [hit[:2] for hit in table.add("2,000 hosts, 4 s latency", PRODUCT, web, repeats=1).hits]
     # Leave out the ramp at each end.
     start = min(start for start, _ in spans) + 2 * web.latency
     end, step = max(end for _, end in spans) - 3 * web.latency, 2 * web.latency
