@@ -56,6 +56,7 @@ class Result:
     pages: int
     worker_cpu: float
     redis_cpu: float
+    start_up_cpu: float  # of the workers, until the first request was answered
     first_page: float  # seconds from starting the command to the first page's request
     hits: list[Hit]
     samples: list[Sample]
@@ -117,7 +118,11 @@ def measure(
             stack.callback(process.kill)
         pids, samples = [process.pid for process in processes], []
         has_had_enough = _counter_of(work / "access.tsv", (revisits + 1) * web.size, stack)
-        sample = _sampler(pids, redis, stack)
+        sample, start_up_cpu = _sampler(pids, redis, stack), 0.0
+        while not (work / "access.tsv").stat().st_size and all(map(_is_running, pids)):
+            start_up_cpu = sum(map(_cpu, pids))
+            samples += [sample()] if sampled else []
+            time.sleep(SAMPLE_GAP)
         while (sampled or revisits) and all(map(_is_running, pids)):
             samples += [sample()] if sampled else []
             if revisits and has_had_enough():
@@ -142,7 +147,8 @@ def measure(
         if crawler == PRODUCT and web.young:
             _check_queue(env | {"REDIS_URL": redis.url}, web)
         first_page = min(hit.asked for hit in hits if hit.is_page) - started
-        return Result(web.size, worker_cpu, redis_cpu, first_page, hits, samples, round_trip)
+        spent = worker_cpu, redis_cpu, start_up_cpu
+        return Result(web.size, *spent, first_page, hits, samples, round_trip)
 
 
 def spread(values: Sequence[float], style: str = ".2f") -> str:

@@ -31,10 +31,10 @@ def command_of(name: str, seeds: Path, env: Mapping[str, str]) -> list[str]:
     if name != "wget2":
         return [sys.executable, "-m", "benchmarks.peers", name, str(seeds), env["REDIS_URL"]]
     options = ["--recursive", "--level=0", f"--input-file={seeds}", "--delete-after", "--quiet"]
-    options += ["--filter-urls", r"--accept-regex=(\.html|/robots\.txt)$", "--compression=gzip"]
+    options += ["--filter-urls", r"--accept-regex=\.html|/robots\.txt", "--compression=gzip"]
     options += [f"--max-threads={min(OPEN_REQUESTS, 4 * len(seeds.read_text().split()))}"]
     options += [f"--directory-prefix={seeds.parent / 'wget2'}"]
-    options += ["--no-proxy", "--no-ocsp", "--no-hsts", "--no-hpkp", "--no-tcp-fastopen"]
+    options += ["--no-proxy", "--no-ocsp", "--no-ocsp-stapling", "--no-hsts", "--no-hpkp"]
     options += [f"--ca-certificate={env['SSL_CERT_FILE']}"] if "SSL_CERT_FILE" in env else []
     return ["wget2", *options]
 
