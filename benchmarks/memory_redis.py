@@ -10,7 +10,7 @@ from dataclasses import replace
 from xxhash import xxh3_64_digest
 
 from streamspider.frontier import entries
-from streamspider.frontier.batch import MAX_OFFERS, Batch
+from streamspider.frontier.batch import MAX_OFFERS, Batch, Wish
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.entries import Entry, Flag, Health, Kind, Verdict
 from streamspider.frontier.fingerprints import fingerprint_of
@@ -79,9 +79,8 @@ class Bench:
         versioned, partition, spent = self.frontier.versioned_rules, self.partition, [0.0, 0.0]
         while pages > 0:
             start = self.cpu()
-            claimed = await partition.claim(
-                versioned, "w", min(pages, CLAIM_SIZE), next(self._tokens)
-            )
+            wish = Wish(min(pages, CLAIM_SIZE), next(self._tokens))
+            _, claimed = await partition.exchange(versioned, "w", [], wish)
             middle, batch = self.cpu(), Batch()
             assert claimed.claims
             for claim in claimed.claims:

@@ -21,6 +21,7 @@ class WorkerStatus:
     rate: float
     downloads: int
     trouble: str
+    round_trip: int = 0  # to Redis, in milliseconds
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,7 @@ from streamspider.rules.seed_urls import parse_seed
 
 _PROXY_STATES = ("good", "dead", "unchecked")  # the first that any worker reports stands
 _LONGEST_SEARCH = 2000
+_FAR = 15  # milliseconds
 _OUTLASTING = (Reason.BROWSER.label, Reason.MAX_DOMAIN_PAGES.label)  # a new worker may not help
 
 
@@ -119,6 +120,7 @@ def _worker(report: dict[str, Any]) -> WorkerStatus:
         float(report.get("rate", 0)),
         report["downloads"],
         report["trouble"] or "",
+        report.get("round_trip", 0),
     )
 
 
@@ -138,7 +140,14 @@ def _waiting(health: Health, census: Census, workers: list[WorkerStatus]) -> str
         return health.summary
     if trouble := next((worker.trouble for worker in workers if worker.trouble), ""):
         return f"Waiting: {trouble}"
-    return "" if census.fetching else describe_obstacle(census)
+    obstacle = "" if census.fetching else describe_obstacle(census)
+    far = max(workers, key=lambda worker: worker.round_trip, default=None)
+    if obstacle or not (census.active and far and far.round_trip >= _FAR):
+        return obstacle
+    return (
+        f"Redis is {far.round_trip:,} ms away from the worker {far.id}. "
+        "A site waits that long after each of its requests."
+    )
 
 
 def _proxies(details: dict[str, dict[str, Any]]) -> list[ProxyStatus]:

@@ -1,12 +1,13 @@
 """One call's worth of a worker's news for a partition, and the partition's replies."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from streamspider.frontier.entries import (
     Answer,
+    BrowserRoom,
     Claim,
     Offer,
     Outcome,
@@ -60,6 +61,19 @@ class Batch:
     outcomes: list[Outcome] = field(default_factory=list)
 
 
+class Wish(NamedTuple):
+    """What a worker asks of a claim. lua/claim.lua says what each field is."""
+
+    most: int
+    first_token: int
+    obey_robots: bool = True
+    announce: bool = False
+    slots: Sequence[Slot] = ()
+    freed: Sequence[int] = ()
+    tickets: Sequence[bytes] = ()
+    browser: BrowserRoom = BrowserRoom()
+
+
 class Finished(NamedTuple):
     answers: list[list[Answer]]  # for each group of offers
     owners: list[str]  # for each content, the URL where it was first seen
@@ -67,6 +81,17 @@ class Finished(NamedTuple):
     slots: list[bool]  # for each request, whether it is granted
     homes: list[int]  # for each address, the partition that counts it
     traces: list[Trace]
+
+    @classmethod
+    def of(cls, reply: dict[bytes, Any]) -> "Finished":
+        return cls(
+            [list(map(Answer, group[::2], group[1::2])) for group in reply[b"answers"]],
+            [owner.decode() for owner in reply[b"owners"]],
+            reply[b"news"],
+            reply[b"slots"],
+            reply[b"homes"],
+            [Trace(url.decode(), key) for url, key in reply[b"traces"]],
+        )
 
 
 class Claimed(NamedTuple):
@@ -80,6 +105,24 @@ class Claimed(NamedTuple):
     tickets: list[tuple[int, bytes]]  # each with the partition to take it to
     unrendered: int  # how many origins have pages that wait for a browser
     is_short: bool  # URLs are left for want of a share of `max_pages`
+
+    @classmethod
+    def of(cls, reply: dict[bytes, Any]) -> "Claimed":
+        return cls(
+            [
+                Claim(token, origin.decode(), domain.decode(), *rest)
+                for token, origin, domain, *rest in reply[b"claims"]
+            ],
+            [Refetch(*refetch) for refetch in reply[b"refetches"]],
+            reply[b"leases"],
+            reply[b"more"],
+            reply[b"wait"] / 1000,
+            reply[b"version"],
+            [Slot(*slot) for slot in reply[b"slots"]],
+            reply[b"tickets"],
+            reply[b"unrendered"],
+            reply[b"is_short"],
+        )
 
 
 def in_parts(offers: Iterable[Offer], partitions: int) -> Iterator[tuple[int, list[Offer]]]:

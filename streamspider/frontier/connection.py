@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -97,16 +97,26 @@ class Connection:
 
         With `replicated`, return only once a replica has the writes, if the server has one.
         """
-        lua = script(name)
-        if self._unchecked_keys and lua.writes:
+        return (await self.run_all([(name, arguments)], prefix, replicated=replicated))[0]
+
+    async def run_all(
+        self,
+        calls: Sequence[tuple[str, Mapping[str, Any]]],
+        prefix: str,
+        *,
+        replicated: bool = False,
+    ) -> list[Any]:
+        """Run several in one round trip. After an outage, any of them may have been run."""
+        scripts = [script(name) for name, _ in calls]
+        writes = any(lua.writes for lua in scripts)
+        if self._unchecked_keys and writes:
             await self.check_permissions()
         with self._translated():
             node = await self._topology.node_for(prefix)
-            if self.expires_writes and lua.writes:
-                arguments = {**arguments, "deadline": await node.deadline()}
-            packed = msgpack.packb(arguments, use_bin_type=False, unicode_errors="replace")
-            reply = await node.run(lua, prefix, packed, replicated)
-        return msgpack.unpackb(reply, raw=True, strict_map_key=False)
+            more = {"deadline": await node.deadline()} if self.expires_writes and writes else {}
+            packed = (_packed({**arguments, **more}) for _, arguments in calls)
+            replies = await node.run(list(zip(scripts, packed, strict=True)), prefix, replicated)
+        return [msgpack.unpackb(reply, raw=True, strict_map_key=False) for reply in replies]
 
     async def command(self, name: str, key: str, *arguments: Any) -> Any:
         with self._translated():
@@ -171,6 +181,10 @@ class Connection:
             f"Redis at {self.address} cannot be used: {problem}. "
             "See docs/permissions.md for what is needed."
         )
+
+
+def _packed(arguments: Mapping[str, Any]) -> bytes:
+    return msgpack.packb(arguments, use_bin_type=False, unicode_errors="replace")
 
 
 async def _await_rewrite(node: Node) -> None:

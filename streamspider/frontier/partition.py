@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import msgpack
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from streamspider.frontier.batch import Batch, Claimed, Finished, Refetch, Trace
+from streamspider.frontier.batch import Batch, Claimed, Finished, Trace, Wish
 from streamspider.frontier.connection import Connection
-from streamspider.frontier.entries import FINGERPRINT_SIZE, Answer, BrowserRoom, Claim, Entry, Slot
+from streamspider.frontier.entries import FINGERPRINT_SIZE, Entry
 from streamspider.frontier.records import Record
 from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
@@ -86,78 +86,37 @@ class Partition:
         await self.run("override", replicated=True, domain=domain, offered=unless)
         await self.wake(f"hosts:{domain}")
 
-    async def finish(
-        self, versioned: VersionedRules, worker: str, batch: Batch, announce: bool
-    ) -> Finished:
-        fields = {name: getattr(batch, name) for name in Batch.__slots__}
-        fields["lease"] = milliseconds(versioned.rules.lease)
-        reply = await self._run_under(
-            versioned, "finish", worker=worker, announce=announce, **fields
-        )
-        return Finished(
-            [list(map(Answer, group[::2], group[1::2])) for group in reply[b"answers"]],
-            [owner.decode() for owner in reply[b"owners"]],
-            reply[b"news"],
-            reply[b"slots"],
-            reply[b"homes"],
-            [Trace(url.decode(), key) for url, key in reply[b"traces"]],
-        )
-
-    async def claim(
+    async def exchange(
         self,
         versioned: VersionedRules,
         worker: str,
-        most: int,
-        first_token: int,
-        *,
-        obey_robots: bool = True,
+        batches: Sequence[Batch],
+        wish: Wish | None = None,
         announce: bool = False,
-        slots: Sequence[Slot] = (),
-        freed: Sequence[int] = (),
-        tickets: Sequence[bytes] = (),
-        browser: BrowserRoom = BrowserRoom(),  # noqa: B008
-    ) -> Claimed:
-        """With `announce`, other workers are told of URLs that this one leaves."""
-        reply = await self._run_under(
-            versioned,
-            "claim",
-            worker=worker,
-            lease=milliseconds(versioned.rules.lease),
-            version=versioned.version,
-            most=most,
-            first_token=first_token,
-            obey_robots=obey_robots,
-            announce=announce,
-            slots=slots,
-            freed=freed,
-            tickets=tickets,
-            browser=browser,
-        )
-        claims = [
-            Claim(token, origin.decode(), domain.decode(), *rest)
-            for token, origin, domain, *rest in reply[b"claims"]
+    ) -> tuple[list[Finished], Claimed | None]:
+        """Finish the batches and then claim, all in one round trip.
+
+        Each is a script of its own, so that none holds Redis for long.
+        """
+        common = {"worker": worker, "lease": milliseconds(versioned.rules.lease)}
+        calls = [
+            ("finish", common | {"announce": announce} | {n: getattr(b, n) for n in b.__slots__})
+            for b in batches
         ]
-        refetches = [Refetch(*refetch) for refetch in reply[b"refetches"]]
-        wait, version = reply[b"wait"] / 1000, reply[b"version"]
-        lent, to_carry = [Slot(*slot) for slot in reply[b"slots"]], reply[b"tickets"]
-        leases, more = reply[b"leases"], reply[b"more"]
-        return Claimed(
-            claims,
-            refetches,
-            leases,
-            more,
-            wait,
-            version,
-            lent,
-            to_carry,
-            reply[b"unrendered"],
-            reply[b"is_short"],
-        )
+        if wish:
+            calls.append(("claim", common | {"version": versioned.version} | wish._asdict()))
+        replies = await self._run_under(versioned, calls)
+        claimed = Claimed.of(replies.pop()) if wish else None
+        return list(map(Finished.of, replies)), claimed
+
+    async def finish(
+        self, versioned: VersionedRules, worker: str, batch: Batch, announce: bool
+    ) -> Finished:
+        return (await self.exchange(versioned, worker, [batch], announce=announce))[0][0]
 
     async def permit(self, versioned: VersionedRules, **arguments: Any) -> dict[bytes, Any]:
-        return await self._run_under(
-            versioned, "permit", lease=milliseconds(versioned.rules.lease), **arguments
-        )
+        arguments["lease"] = milliseconds(versioned.rules.lease)
+        return (await self._run_under(versioned, [("permit", arguments)]))[0]
 
     async def reconcile(
         self,
@@ -262,14 +221,16 @@ class Partition:
             yield found
 
     async def _run_under(
-        self, versioned: VersionedRules, script: str, **arguments: Any
-    ) -> dict[bytes, Any]:
-        """Run a script that does nothing, and says so, while the partition has older rules."""
-        while True:
-            reply: dict[bytes, Any] = await self.run(script, replicated=True, **arguments)
-            if reply.get(b"version", versioned.version) >= versioned.version:
-                return reply
-            await self.install(versioned)
+        self, versioned: VersionedRules, calls: Sequence[tuple[str, dict[str, Any]]]
+    ) -> list[dict[bytes, Any]]:
+        """Run scripts that do nothing, and say so, while the partition has older rules."""
+        calls = [(name, arguments | {"channel": self._channel}) for name, arguments in calls]
+        replies = await self.connection.run_all(calls, self.prefix, replicated=True)
+        for n, call in enumerate(calls):
+            while replies[n].get(b"version", versioned.version) < versioned.version:
+                await self.install(versioned)
+                [replies[n]] = await self.connection.run_all([call], self.prefix, replicated=True)
+        return replies
 
 
 def read_failure(fingerprint: bytes, stored: list[Any]) -> Failure:

@@ -1,15 +1,14 @@
 """One address of Redis, whose connections are all replaced after a failure."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from redis import exceptions
 from redis.exceptions import NoPermissionError
 
-from streamspider.frontier.redis_pool import FAILURES, Pool, is_refusal
-from streamspider.frontier.scripts import Script
+from streamspider.frontier.redis_pool import FAILURES, Call, Pool, is_refusal
 
 _CALLS_AT_ONCE = 64  # to one server; each takes a connection, and so an open file
 _PATIENCE = 8.0
@@ -28,13 +27,13 @@ class Node:
         self._turn = asyncio.Semaphore(_CALLS_AT_ONCE)
         self._closing: set[asyncio.Task[None]] = set()
 
-    async def run(self, lua: Script, key: str, arguments: bytes, replicated: bool = False) -> Any:
+    async def run(self, calls: Sequence[Call], key: str, replicated: bool = False) -> list[Any]:
         async with self._using() as pool:
-            reply = await pool.run(lua, key, arguments, replicated)
+            replies = await pool.run(calls, key, replicated)
             # A replica answers reads without complaint, however stale they are.
-            if not lua.writes and await pool.is_demoted():
+            if not any(lua.writes for lua, _ in calls) and await pool.is_demoted():
                 self._drop(pool)
-            return reply
+            return replies
 
     async def command(self, *words: Any) -> Any:
         async with self._using() as pool:

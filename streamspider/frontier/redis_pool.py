@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
@@ -10,15 +10,17 @@ from typing import Any
 import msgpack
 from redis import exceptions
 from redis.asyncio import ConnectionPool, Redis
-from redis.exceptions import NoPermissionError, RedisError, ResponseError
+from redis.exceptions import NoPermissionError, NoScriptError, RedisError, ResponseError
 
 from streamspider.frontier.scripts import Script, script
 
+Call = tuple[Script, bytes]  # with its packed arguments
 FAILURES = (RedisError, OSError)
 _REPLICA_WAIT_MILLISECONDS, _REPLICA_PROBE_MILLISECONDS = 1000, 100
 # For how many seconds each answer of a server is relied on.
 _ROLE_AGE, _REPLICAS_AGE, _REPLICA_PROBE_AGE, _MEMORY_AGE = 5.0, 1.0, 5.0, 0.05
 _LARGE_CALL = 20_000  # bytes; memory is measured afresh before it
+_ROOMY = 0.5  # of maxmemory; above it, memory is measured between calls too
 _REFUSAL = re.compile(
     r"unknown (sub)?command|not (allowed|supported|available)|unsupported|ACL failure"
     r"|user executing the script",
@@ -73,19 +75,27 @@ class Pool:
         self._role_until = monotonic() + _ROLE_AGE
         return (await self.identify())["role"] != "master"
 
-    async def run(self, lua: Script, key: str, arguments: bytes, replicated: bool = False) -> Any:
-        """With no `key`, a node of a cluster runs it whatever its slots."""
-        words: list[Any] = ["EVALSHA", lua.sha, *((1, key) if key else (0,)), arguments]
-        if lua.writes and not await self._do_scripts_see_memory(key):
-            if len(arguments) > _LARGE_CALL:
+    async def run(self, calls: Sequence[Call], key: str, replicated: bool = False) -> list[Any]:
+        """In order, and in one round trip. With no `key`, a node runs them whatever its slots."""
+        keys, memory = (1, key) if key else (0,), []
+        if any(lua.writes for lua, _ in calls) and not await self._do_scripts_see_memory(key):
+            if sum(len(arguments) for _, arguments in calls) > _LARGE_CALL:
                 self._memory_until = 0
-            words.append(await self._measure_memory(key))
+            memory = [await self._measure_memory(key)]
+            if memory[0] > _ROOMY and len(calls) > 1:
+                return [(await self.run([call], key, replicated))[0] for call in calls]
+        commands = [("EVALSHA", lua.sha, *keys, arguments, *memory) for lua, arguments in calls]
         waits = replicated and await self._check_replicas()
-        try:
-            return await self._evaluate(words, waits)
-        except exceptions.NoScriptError:
-            await self.client.script_load(lua.source)
-            return await self._evaluate(words, waits)
+        replies = await self._evaluate(commands, waits)
+        if unknown := [n for n, each in enumerate(replies) if type(each) is NoScriptError]:
+            for lua in {calls[n][0] for n in unknown}:
+                await self.client.script_load(lua.source)
+            again = await self._evaluate([commands[n] for n in unknown], waits)
+            for n, reply in zip(unknown, again, strict=True):
+                replies[n] = reply
+        if failure := next((each for each in replies if isinstance(each, Exception)), None):
+            raise failure
+        return replies
 
     @contextmanager
     def ending(self, wait: asyncio.Timeout) -> Iterator[None]:
@@ -113,23 +123,23 @@ class Pool:
         finally:
             await self.close()
 
-    async def _evaluate(self, words: list[Any], waits: bool) -> Any:
-        if not waits:
-            return await self.command(*words)
-        # WAIT covers the writes of its own connection only, hence the pipeline.
+    async def _evaluate(self, commands: Sequence[tuple[Any, ...]], waits: bool) -> list[Any]:
+        """An error stands in place of its reply. redis-py's own would quote the arguments."""
         pipeline = self.client.pipeline(transaction=False)
-        pipeline.execute_command(*words)
-        pipeline.execute_command("WAIT", 1, _REPLICA_WAIT_MILLISECONDS)
-        # redis-py's own error would quote the arguments.
-        reply, copies = await pipeline.execute(raise_on_error=False)
-        if isinstance(reply, Exception):
-            raise reply
+        for words in commands:
+            pipeline.execute_command(*words)
+        if waits:  # WAIT covers the writes of its own connection only
+            pipeline.execute_command("WAIT", 1, _REPLICA_WAIT_MILLISECONDS)
+        replies: list[Any] = await pipeline.execute(raise_on_error=False)
+        copies = replies.pop() if waits else 1
+        if any(isinstance(reply, Exception) for reply in replies):
+            return replies
         if isinstance(copies, Exception) and not is_refusal(copies):
             raise copies
         if isinstance(copies, Exception) or not copies:
             self._replicas_until = 0
             await self._check_replicas()
-        return reply
+        return replies
 
     async def _check_replicas(self) -> bool:
         """Whether there is one to wait for. Losing the last is a failure, until the pool is new.
@@ -153,7 +163,7 @@ class Pool:
 
     async def _do_scripts_see_memory(self, key: str) -> bool:
         if self._scripts_see_memory is None:
-            reply = await self.run(script("sees_memory"), key, msgpack.packb({}))
+            [reply] = await self.run([(script("sees_memory"), msgpack.packb({}))], key)
             self._scripts_see_memory = bool(msgpack.unpackb(reply))
         return self._scripts_see_memory
 

@@ -61,5 +61,6 @@ async def _refused(
 ) -> tuple[list[str], list[str]]:
     """The commands that are refused on every one of the keys, and the keys that are closed."""
     arguments = msgpack.packb({"commands": [each.split("|") for each in commands], "keys": keys})
-    forbidden, closed = msgpack.unpackb(await node.run(script("permissions"), key, arguments))
+    [reply] = await node.run([(script("permissions"), arguments)], key)
+    forbidden, closed = msgpack.unpackb(reply)
     return [commands[index - 1] for index in forbidden], list(closed)

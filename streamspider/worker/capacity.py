@@ -58,9 +58,12 @@ class Capacity:
         return not self.is_suspended and sent < self._concurrency
 
     @contextmanager
-    def reserve(self) -> Iterator[int]:
-        """The room for one claim, which other lanes cannot take meanwhile."""
-        most = min(self.room(), _MAX_CLAIM)
+    def reserve(self, lane: Lane) -> Iterator[int]:
+        """The room for one claim, which other lanes cannot take meanwhile.
+
+        A lane that is behind with its links gets none, or pages would pile up unfinished.
+        """
+        most = 0 if lane.is_behind else min(self.room(), _MAX_CLAIM)
         self._reserved += most
         try:
             yield most

@@ -31,7 +31,7 @@ _BATCHING_PAUSE = 0.002
 
 @dataclass
 class Dispatcher:
-    """Each lane has one asyncio task, which sends its news and then claims, in turn."""
+    """Each lane has one asyncio task, which sends its news and claims, over and over."""
 
     _frontier: Frontier
     _lanes: Sequence[Lane]
@@ -112,30 +112,36 @@ class Dispatcher:
                 lease.close()
 
     async def _exchange(self, lane: Lane) -> None:
-        versioned, generation = self._frontier.versioned_rules, self._client.redis_generation
-        for lease in await lane.finish(versioned, generation):
-            self._recorder.note_lease(lease)
-            if lease is self._capacity.alone:
-                self._capacity.alone = None
-            if (reason := lease.reason) and not lease.is_robots:
-                self.finished[reason] += 1
-            if self._awaiting_browser and lease.rule.policy.render:
-                while self._awaiting_browser:
-                    self._awaiting_browser.pop().claim_soon()
-        await lane.reconcile()
+        versioned = self._frontier.versioned_rules
+        lane.gather_news(versioned, self._client.redis_generation)
+        if lane.must_reconcile:
+            await lane.exchange(versioned, self._note_end)
+            await lane.reconcile()
         if lane.take_turn() and not (self._capacity.is_suspended and lane.is_idle):
             await self._claim(lane)
+        else:
+            await lane.exchange(versioned, self._note_end)
+
+    def _note_end(self, lease: Lease) -> None:
+        self._recorder.note_lease(lease)
+        if lease is self._capacity.alone:
+            self._capacity.alone = None
+        if (reason := lease.reason) and not lease.is_robots:
+            self.finished[reason] += 1
+        if self._awaiting_browser and lease.rule.policy.render:
+            while self._awaiting_browser:
+                self._awaiting_browser.pop().claim_soon()
 
     async def _claim(self, lane: Lane) -> None:
         capacity, versioned = self._capacity, self._frontier.versioned_rules
         needs_robots, lane.needs_robots = lane.needs_robots, False
-        with capacity.reserve() as room:
+        with capacity.reserve(lane) as room:
             # Everything that takes up room may be waiting for a robots.txt, which comes first.
             for_robots = needs_robots and not room and capacity.can_send_more()
-            most = 1 if for_robots else room
-            leases, claimed = await lane.claim(
-                versioned, most, capacity.has_peers, self._room.left()
-            )
+            wish = lane.wish(1 if for_robots else room, capacity.has_peers, self._room.left())
+            claimed = await lane.exchange(versioned, self._note_end, wish)
+        assert claimed
+        leases = [lane.leases[claim.token] for claim in claimed.claims]
         if claimed.is_short:
             self.needs_budget.set()
         if claimed.unrendered and self._room.program:

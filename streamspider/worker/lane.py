@@ -1,9 +1,11 @@
 """A worker's traffic with one partition: its news goes out in batches, and claims come back."""
 
 import asyncio
+import math
+from collections.abc import Callable
 from time import monotonic
 
-from streamspider.frontier.batch import Claimed, Referral
+from streamspider.frontier.batch import Claimed, Referral, Wish
 from streamspider.frontier.entries import BrowserRoom, Offer, Outcome, Release, Slot, SlotRequest
 from streamspider.frontier.fingerprints import domain_of
 from streamspider.frontier.lease import Lease
@@ -19,6 +21,7 @@ from streamspider.worker.outbox import OnAnswers, Outbox, PendingBatch
 
 # Workers are woken by a message when there is work. This poll covers a lost message.
 _IDLE_POLL = 5.0
+_LONGEST_LINGER, _TIMER_SLACK = 0.25, 0.001
 # A worker gives its downloads up this far into a lease that it could not renew, so that they are
 # over before another worker gets their permits.
 _TRUSTED_SHARE_OF_LEASE = 0.8
@@ -45,8 +48,9 @@ class Lane:
         self._leased: set[int] = set()
         self._last_token = 0
         self._outbox = Outbox()
-        self._sending: PendingBatch | None = None
-        self._must_reconcile = False
+        self._sending: list[PendingBatch] = []
+        self._round_trip = 0.0
+        self.must_reconcile = False
         self._woken = asyncio.Event()
         self._claim_at = self._renewed_until = 0.0
         self._watchdog: asyncio.TimerHandle | None = None
@@ -59,6 +63,11 @@ class Lane:
     def borrowed(self) -> int:
         """How many slots wait for the next claim. Each is about to be a download."""
         return len(self._borrowed)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether links wait that the gathered news has no room for."""
+        return bool(self._outbox.offers)
 
     @property
     def has_news(self) -> bool:
@@ -130,65 +139,94 @@ class Lane:
 
     def schedule_reconcile(self) -> None:
         """Check what Redis has under this worker before the next claim."""
-        self._must_reconcile = True
+        self.must_reconcile = True
         self.claim_soon()
 
     def is_renewed(self) -> bool:
         return monotonic() < self._renewed_until
 
     async def await_work(self) -> None:
-        """Return when there is news to send, or it is time to claim."""
-        if not self._outbox:
-            wait = max(self._claim_at - monotonic(), 0.001)
-            timer = asyncio.get_running_loop().call_later(wait, self._woken.set)
-            await self._woken.wait()
-            timer.cancel()
+        """Return when there is news to send, or it is time to claim.
 
-    async def finish(self, versioned: VersionedRules, generation: int) -> list[Lease]:
-        """Send the next batch. Returns the leases that it ends."""
+        While a download is open, news that can wait does so for a few round trips. The download's
+        release would otherwise find the lane busy, and its site would wait twice.
+        """
+        loop, patience = asyncio.get_running_loop(), math.inf
+        while not (self._outbox.is_urgent or (self._outbox and not self.permits)):
+            if self._outbox:
+                patience = min(patience, monotonic() + min(5 * self._round_trip, _LONGEST_LINGER))
+            wait = max(min(self._claim_at, patience) - monotonic(), _TIMER_SLACK)
+            timer = loop.call_later(wait, self._woken.set)
+            await self._woken.wait()
+            self._woken.clear()
+            timer.cancel()
+            if monotonic() + _TIMER_SLACK >= min(self._claim_at, patience):
+                return
+
+    def gather_news(self, versioned: VersionedRules, generation: int) -> None:
+        """Choose what the next exchange sends. After a lost reply, that is the same again."""
         self._woken.clear()
-        if not (self._outbox or self._sending):
-            return []
-        pending = self._sending = self._sending or self._outbox.take()
-        batch = pending.batch
-        for index, outcome in enumerate(batch.outcomes):
-            lease = self.leases[outcome.token]
-            if 0 < lease.linked_in < generation and lease.reason:
-                # Redis may have lost its links since, and only the page can give them again.
-                batch.outcomes[index] = lease.start_again()
-            elif lease.versioned_rules is not versioned and _is_denied_since(lease, versioned):
-                batch.outcomes[index] = lease.start_again()
-            elif lease.rules.purpose != versioned.rules.purpose:
-                batch.outcomes[index] = lease.judge_again()
-        asked = monotonic()
+        self._sending = self._sending or self._outbox.take()
+        for pending in self._sending:
+            outcomes = pending.batch.outcomes
+            for index, outcome in enumerate(outcomes):
+                lease = self.leases[outcome.token]
+                if 0 < lease.linked_in < generation and lease.reason:
+                    # Redis may have lost its links since, and only the page can give them again.
+                    outcomes[index] = lease.start_again()
+                elif lease.versioned_rules is not versioned and _is_denied_since(lease, versioned):
+                    outcomes[index] = lease.start_again()
+                elif lease.rules.purpose != versioned.rules.purpose:
+                    outcomes[index] = lease.judge_again()
+            if pending.frees_urls or (outcomes and versioned.rules.has_budget):
+                self._claim_at = 0
+
+    async def exchange(
+        self, versioned: VersionedRules, on_end: Callable[[Lease], None], wish: Wish | None = None
+    ) -> Claimed | None:
+        """Send the news that has been gathered and then claim, in one round trip.
+
+        A claim also renews all that the lane holds. Its leases are then in `leases`.
+        """
+        if not (self._sending or wish):
+            return None
+        asked, batches = monotonic(), [pending.batch for pending in self._sending]
         try:
-            finished = await self._partition.finish(versioned, self._worker, batch, announce=False)
+            finished, claimed = await self._partition.exchange(
+                versioned, self._worker, batches, wish
+            )
         finally:
-            # If the reply was lost, the batch is sent again, and must not be counted again.
-            batch.counts = {}
-        self._sending = None
-        if any(finished.slots):
-            self._note_renewal(asked, versioned)
-            self._claim_at = min(self._claim_at, asked + versioned.rules.lease / 3)
-        if pending.frees_urls or (batch.outcomes and versioned.rules.has_budget):
-            self._claim_at = 0
-        ended = [outcome.token for outcome in batch.outcomes]
-        self._tokens -= {*ended, *(r.token for r in batch.releases if r.token not in self.leases)}
-        self._leased.difference_update(ended)
-        pending.deliver(finished)
-        return [self.leases.pop(token) for token in ended]
+            # If the reply was lost, the batches are sent again, and must not be counted again.
+            for batch in batches:
+                batch.counts = {}
+        sent, self._sending, self._round_trip = self._sending, [], monotonic() - asked
+        for pending, answers in zip(sent, finished, strict=True):
+            if any(answers.slots):
+                self._note_renewal(asked, versioned)
+                self._claim_at = min(self._claim_at, asked + versioned.rules.lease / 3)
+            ended, releases = (
+                [each.token for each in pending.batch.outcomes],
+                pending.batch.releases,
+            )
+            self._tokens -= {*ended, *(r.token for r in releases if r.token not in self.leases)}
+            self._leased.difference_update(ended)
+            pending.deliver(answers)
+            for token in ended:
+                on_end(self.leases.pop(token))
+        if wish and claimed:
+            await self._take_claims(versioned, wish, claimed, asked)
+        return claimed
 
     async def reconcile(self) -> None:
-        """If in doubt, return what Redis has under this worker and the worker does not know of."""
-        if self._must_reconcile:
-            self._must_reconcile, released = False, self.leases.keys() - self.permits.keys()
-            for token in await self._partition.reconcile(
-                self._worker, self._tokens, self._last_token, released
-            ):
-                self._leased.discard(token)
-                if permit := self.permits.get(token) or self._slots.get(token):
-                    permit.interrupt()
-            self._claim_at = 0
+        """Return what Redis has under this worker and the worker does not know of."""
+        self.must_reconcile, released = False, self.leases.keys() - self.permits.keys()
+        for token in await self._partition.reconcile(
+            self._worker, self._tokens, self._last_token, released
+        ):
+            self._leased.discard(token)
+            if permit := self.permits.get(token) or self._slots.get(token):
+                permit.interrupt()
+        self._claim_at = 0
 
     def take_turn(self) -> bool:
         """Whether it is time to claim. If so, the next time is set."""
@@ -196,27 +234,19 @@ class Lane:
             self._claim_at = monotonic() + _IDLE_POLL
         return is_due
 
-    async def claim(
-        self, versioned: VersionedRules, most: int, announce: bool, browser: BrowserRoom
-    ) -> tuple[list[Lease], Claimed]:
-        """Claim up to `most` URLs. This also renews all that the lane holds."""
+    def wish(self, most: int, announce: bool, browser: BrowserRoom) -> Wish:
+        """For up to `most` URLs, and one for each slot that it has borrowed."""
         slots, freed, tickets = list(self._borrowed), self._freed[:], self._tickets[:]
         most += len(slots)
-        asked, first, self._last_token = monotonic(), self._last_token + 1, self._last_token + most
-        claimed = await self._partition.claim(
-            versioned,
-            self._worker,
-            most,
-            first,
-            obey_robots=self._obey_robots,
-            announce=announce,
-            slots=slots,
-            freed=freed,
-            tickets=tickets,
-            browser=browser,
-        )
-        del self._freed[: len(freed)], self._tickets[: len(tickets)]
-        self._tokens.difference_update(freed)
+        first, self._last_token = self._last_token + 1, self._last_token + most
+        return Wish(most, first, self._obey_robots, announce, slots, freed, tickets, browser)
+
+    async def _take_claims(
+        self, versioned: VersionedRules, wish: Wish, claimed: Claimed, asked: float
+    ) -> None:
+        slots = wish.slots
+        del self._freed[: len(wish.freed)], self._tickets[: len(wish.tickets)]
+        self._tokens.difference_update(wish.freed)
         versions = [(claim.origin, claim.robots) for claim in claimed.claims]
         robots = await self._robots.load(self._partition, versions)
         self._note_renewal(asked, versioned)
@@ -240,7 +270,6 @@ class Lane:
         self._claim_at = min(self._claim_at, monotonic() + wait)
         if claimed.leases != len(self._leased):
             self.schedule_reconcile()
-        return [self.leases[claim.token] for claim in claimed.claims], claimed
 
     async def ask_permit(
         self, versioned: VersionedRules, url: str, side: SideRequest | None
@@ -289,7 +318,7 @@ class Lane:
         """Return whatever Redis still has under this worker."""
         if self._watchdog:
             self._watchdog.cancel()
-        if self._tokens or self._must_reconcile:
+        if self._tokens or self.must_reconcile:
             await self._partition.reconcile(self._worker, ())
 
     def _note_renewal(self, asked: float, versioned: VersionedRules) -> None:

@@ -8,6 +8,7 @@ from streamspider.frontier.batch import MAX_OFFERS, MAX_OUTCOMES, Batch, Finishe
 from streamspider.frontier.entries import Answer, Offer, Outcome, Verdict
 
 OnAnswers = Callable[[list[Answer]], None]
+_MOST_BATCHES = 40
 
 
 @dataclass(slots=True)
@@ -30,6 +31,11 @@ class PendingBatch:
         return bool(batch.releases or batch.offers or batch.robots) or any(
             outcome.verdict != Verdict.DONE or outcome.next_entry for outcome in batch.outcomes
         )
+
+    @property
+    def is_awaited(self) -> bool:
+        questions = (self.on_owner, self.on_trace, self.on_news, self.on_slot, self.on_home)
+        return bool(self.batch.releases or self.on_stored or any(questions))
 
     def deliver(self, finished: Finished) -> None:
         for on_answers, answers in zip(self.on_answers, finished.answers, strict=True):
@@ -65,7 +71,21 @@ class Outbox:
             self._next = PendingBatch()
         return self._next
 
-    def take(self) -> PendingBatch:
+    @property
+    def is_urgent(self) -> bool:
+        """Whether anything waits for this news. URLs that are simply done can go with the next."""
+        return bool(self.offers or (self._next and self._next.is_awaited)) or any(
+            outcome.verdict != Verdict.DONE for outcome in self.outcomes
+        )
+
+    def take(self) -> list[PendingBatch]:
+        """All that there is, or as much as one round trip is to carry."""
+        batches: list[PendingBatch] = []
+        while self and len(batches) < _MOST_BATCHES:
+            batches.append(self._take_one())
+        return batches
+
+    def _take_one(self) -> PendingBatch:
         pending, self._next = self.pending, None
         room = MAX_OFFERS
         while self.offers and (room == MAX_OFFERS or len(self.offers[0][0]) <= room):

@@ -7,6 +7,7 @@ import re
 import secrets
 import socket
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
@@ -182,6 +183,7 @@ class Worker:
         self._rules = frontier.rules  # as last followed
         self._epoch = self._first_epoch = 0  # of the crawls whose seeds this worker has queued
         self._run = 0
+        self._round_trips: deque[float] = deque(maxlen=20)
         self._drained_at = -1  # the dispatcher's activity when the crawl was last seen to be over
 
     @property
@@ -260,7 +262,10 @@ class Worker:
             self.redis.check_folder()
             details = None if beats % _BEATS_PER_DETAILS else self._host.details()
             try:
-                await self._follow(await self.frontier.catalog.beat(self._status(), details))
+                report, asked = self._status(), time.monotonic()
+                pulse = await self.frontier.catalog.beat(report, details)
+                self._round_trips.append(time.monotonic() - asked)
+                await self._follow(pulse)
                 if details is not None:
                     await self._recorder.send(self._epoch)
                 self.client.note_contact(self)
@@ -281,6 +286,8 @@ class Worker:
             "suspended": self.capacity.is_suspended and self.dispatcher.is_idle,
             "browser": bool(self._room.program),
             "trouble": self._outputs.trouble,
+            # The least, since a busy worker is late to read the answer.
+            "round_trip": round(1000 * min(self._round_trips, default=0)),
             "recent": self._recorder.recent(),
             "unmatched": self.processor.unmatched.reports,
         }

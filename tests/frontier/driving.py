@@ -4,7 +4,7 @@ import asyncio
 import itertools
 from dataclasses import replace
 
-from streamspider.frontier.batch import Batch
+from streamspider.frontier.batch import Batch, Wish
 from streamspider.frontier.census import take_census
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.entries import Entry, Health, Outcome, Release, Verdict
@@ -81,7 +81,7 @@ class Driver:
     def claimed(self, worker="a", most=128, robots=False, partition=None):
         book, token = self.frontier.versioned_rules, next(self._tokens)
         partition = partition or self.partition
-        return self.run(partition.claim(book, worker, most, token, obey_robots=robots))
+        return self.run(partition.exchange(book, worker, [], Wish(most, token, robots)))[1]
 
     def claim(self, *arguments, **options):
         return [

@@ -99,9 +99,9 @@ class _Worker:
     async def claim(self):
         """Returns the downloads that it starts, and how many URLs it has claimed."""
         most, ready = 12 // len(self._crawl._workers), self._dispatcher.ready
-        leases, claimed = await self._lane.claim(
-            self._client.versioned_rules, most, False, BrowserRoom()
-        )
+        wish = self._lane.wish(most, False, BrowserRoom())
+        claimed = await self._lane.exchange(self._client.versioned_rules, lambda _: None, wish)
+        leases = [self._lane.leases[claim.token] for claim in claimed.claims]
         for lease in leases:
             self._dispatcher._admit(lease, is_wanted=True)
         for refetch in claimed.refetches:
@@ -113,7 +113,8 @@ class _Worker:
         return self._lane.has_news
 
     async def report(self):
-        await self._lane.finish(self._client.versioned_rules, 1)
+        self._lane.gather_news(self._client.versioned_rules, 1)
+        await self._lane.exchange(self._client.versioned_rules, lambda _: None)
 
     async def _fetch(self, lease):
         handler = self._processor.handler_for(lease)
