@@ -98,3 +98,7 @@ class Reason(IntEnum):
         if self < Reason.WHITELIST:
             return "done"
         return "rejected" if self < Reason.HTTP_ERROR else "failed"
+
+
+OUTCOMES = {reason.label: reason for reason in Reason if reason.state != "queued"}
+"""By label, the reasons with which a URL ends."""

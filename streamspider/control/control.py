@@ -20,7 +20,8 @@ from streamspider.control.status import domain_named, read_sites, read_status, s
 from streamspider.control.times import Duration, Time, epoch_milliseconds, seconds_in
 from streamspider.errors import InputError, ServerError
 from streamspider.frontier.admin import steering
-from streamspider.frontier.admin.inspection import SiteStatus, newest_failures
+from streamspider.frontier.admin.failures import newest_failures
+from streamspider.frontier.admin.inspection import SiteStatus
 from streamspider.frontier.admin.progress import counted
 from streamspider.frontier.catalog import crawl_names
 from streamspider.frontier.connection import Outage
@@ -29,7 +30,6 @@ from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.losses import describe_loss
 from streamspider.frontier.offers import seed_offer
 from streamspider.frontier.trail import found_on
-from streamspider.reasons import Reason
 from streamspider.rules import Seeds, parse_policy_keys, read_seeds
 from streamspider.rules.crawl_keys import CRAWL_PARSERS
 from streamspider.rules.description import describe_rules
@@ -197,16 +197,10 @@ class Control:
         ]
 
     async def retry_failed(self) -> Added:
-        return await self.retry_some()
-
-    async def retry_some(self, of: str | Reason = "", url: str = "") -> Added:
-        """The failed URLs `of` a domain or a reason, or only one `url`."""
         from streamspider.control.adding import retry_failures
 
         frontier = await self.frontier()
-        failures = await newest_failures(frontier, None, domain_named(url) if url else of)
-        chosen = [f for f in failures if url in ("", f.origin + f.entry.target)]
-        return await retry_failures(frontier, chosen)
+        return await retry_failures(frontier, await newest_failures(frontier, None))
 
     async def republish(self) -> int:
         """Have every known page fetched and sent again. Returns about how many those are."""

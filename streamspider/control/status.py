@@ -42,7 +42,11 @@ async def read_status(frontier: Frontier) -> Status:
     is_troubled = any(census.conditions[each] for each in TROUBLED)
     names = await domains_by_trouble(frontier, "", MOST_NAMED) if is_troubled else []
     worst = await describe_domains(frontier, names)
-    health = judge(Evidence(frontier.rules, pulse, census, worst, finished, leftovers, loss))
+    proxies = _proxies(await frontier.catalog.worker_details())
+    # A dead proxy counts as unchecked again while it is given another try.
+    are_dead = bool(proxies) and all(p.failures and p.state != "good" for p in proxies)
+    evidence = Evidence(frontier.rules, pulse, census, worst, finished, leftovers, loss, are_dead)
+    health = judge(evidence)
     return Status(
         name=frontier.name,
         mode=mode,
@@ -62,7 +66,7 @@ async def read_status(frontier: Frontier) -> Status:
         reasons={reason.label: amount for reason, amount in census.reasons.most_common() if amount},
         waiting=loss or leftovers or _waiting(health, census, workers),
         workers=workers,
-        proxies=_proxies(await frontier.catalog.worker_details()),
+        proxies=proxies,
         state=_state(finished, left, workers),
         left=left,
         left_on=left_on,

@@ -4,6 +4,7 @@ One that is reported as failed does not happen later: each has a deadline, here 
 """
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -11,11 +12,14 @@ from typing import Any
 from aiohttp import web
 
 from streamspider.control import Control
-from streamspider.control.browsing.urls import OUTCOMES
-from streamspider.control.status import domain_named
+from streamspider.control.adding import retry_failures
+from streamspider.control.status import domain_named, sites_named
 from streamspider.dashboard.bodies import field, read_body, respond
 from streamspider.dashboard.monitor import SILENCE, Monitors
 from streamspider.errors import InputError, ServerError
+from streamspider.frontier.admin import steering
+from streamspider.frontier.admin.failures import newest_failures
+from streamspider.reasons import OUTCOMES
 from streamspider.rules import Seeds
 from streamspider.rules.loading.text_file import PastedText
 
@@ -31,7 +35,7 @@ class Actions:
         self._monitors = monitors
 
     def routes(self) -> list[web.RouteDef]:
-        return list(map(self._route, (add, pause, resume, limits, retry)))
+        return list(map(self._route, (add, pause, resume, probe, limits, retry)))
 
     def _route(self, action: _Action) -> web.RouteDef:
         async def handle(request: web.Request) -> web.Response:
@@ -70,6 +74,13 @@ async def resume(control: Control, body: _Body) -> object:
     return await control.resume(field(body, "domain", str))
 
 
+async def probe(control: Control, body: _Body) -> object:
+    """Unlike `resume`, it leaves a pause as it is."""
+    frontier, domain = await control.frontier(), domain_named(field(body, "domain", str))
+    await steering.probe(frontier, domain)
+    return (await sites_named(frontier, [domain]))[0]
+
+
 async def limits(control: Control, body: _Body) -> object:
     """Only the limits that are named change, so that none is lost which was set meanwhile."""
     return await control.change_limits(field(body, "domain", str), field(body, "limits", dict))
@@ -77,9 +88,15 @@ async def limits(control: Control, body: _Body) -> object:
 
 async def retry(control: Control, body: _Body) -> object:
     """One URL, or all of a list of failed ones."""
+    frontier, key = await control.frontier(), field(body, "fingerprint", str, "")
+    if key and not re.fullmatch("([0-9a-f]{2})+", key):
+        raise InputError("The field 'fingerprint' must be in hex.")
+    if fingerprint := bytes.fromhex(key):
+        partition = frontier.partitions[fingerprint[0] % len(frontier.partitions)]
+        return await retry_failures(frontier, await partition.failures([fingerprint]))
     domain, reason = field(body, "domain", str, ""), OUTCOMES.get(field(body, "list", str, ""))
     of = reason or (domain and domain_named(domain))
-    return await control.retry_some(of, field(body, "url", str, ""))
+    return await retry_failures(frontier, await newest_failures(frontier, None, of))
 
 
 async def add(control: Control, body: _Body) -> object:

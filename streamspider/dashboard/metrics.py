@@ -8,9 +8,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streamspider.control import Status
-from streamspider.control.browsing.urls import OUTCOMES
 from streamspider.control.health import LEVELS, SEVERITIES
 from streamspider.dashboard.monitor import Monitor
+from streamspider.reasons import OUTCOMES
 
 _PLACES = ("queued", "fetching", "retrying", "scheduled", "failed")
 

@@ -200,10 +200,8 @@ class Partition:
             parts = ((m, *m[_TIMED_HEADER_SIZE:].split(b"\0", 2)) for m, _ in members)
             yield [(member, origin.decode(), entry) for member, origin, _, entry in parts]
 
-    async def failures(self, start: int, most: int, of: str | Reason = "") -> list[Failure]:
-        """Newest first: all of them, or those `of` a domain or a reason."""
-        key = f"failed:#{of.value}" if isinstance(of, Reason) else f"failed:{of}".rstrip(":")
-        fingerprints = await self.command("ZREVRANGE", key, start, start + most - 1)
+    async def failures(self, fingerprints: Sequence[bytes]) -> list[Failure]:
+        """Of those that are still on the list."""
         stored = await self.command("HMGET", "failures", *fingerprints) if fingerprints else []
         return [
             read_failure(fingerprint, msgpack.unpackb(packed, raw=True))

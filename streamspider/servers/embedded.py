@@ -154,12 +154,14 @@ class EmbeddedServer:
                 return
             elif not is_held(self.folder / "server.lock"):
                 if started:
-                    raise ServerError(self._failure("could not start"))
+                    raise ServerError(self._failure())
                 self._start()
                 started = True
                 deadline = time.monotonic() + PATIENCE
             elif time.monotonic() >= min(deadline, asked + _SILENCE):
-                raise ServerError(self._failure("does not answer"))
+                raise ServerError(
+                    f"The embedded Redis server of {self.folder.parent} does not answer."
+                )
             time.sleep(0.002)
 
     def _start(self) -> None:
@@ -195,11 +197,11 @@ class EmbeddedServer:
         if address.parent != self.folder:
             address.parent.unlink(missing_ok=True)
 
-    def _failure(self, what: str) -> str:
+    def _failure(self) -> str:
         log = self.folder / "server.log"
         lines = log.read_text(errors="replace").strip().splitlines()
         last_words = f": {lines[-1].rpartition(' # ')[2]}" if lines else ""
-        return f"The embedded Redis server {what}{last_words} (its log is {log})."
+        return f"The embedded Redis server could not start{last_words} (its log is {log})."
 
     def _socket_path(self) -> Path:
         """The socket, through a short symbolic link if its own path cannot be an address."""

@@ -1,9 +1,8 @@
-"""Collects what a worker has lately done, for the journal and for the crawl's health."""
+"""Collects what a worker has lately done, for the journal."""
 
-import math
+import asyncio
 from collections import deque
 from time import monotonic, time
-from typing import Any, NamedTuple
 
 from streamspider.frontier import journal
 from streamspider.frontier.entries import Flag, Verdict
@@ -12,30 +11,20 @@ from streamspider.frontier.lease import Lease
 from streamspider.outputs import preview
 from streamspider.processing.messages import Message
 from streamspider.reasons import Reason
+from streamspider.worker.vitals import Vitals
 
 _PAGES_A_SECOND, _DOMAINS_AT_ONCE = 5, 100
-# Recent is half a minute. A slow crawl looks further back, since a few requests show nothing.
-_RECENT, _ENOUGH_REQUESTS, _MOST_TALLIES = 30.0, 20, 1200
-_QUIET = 10.0
-
-
-class _Tally(NamedTuple):
-    time: float
-    requests: int
-    faults: int
 
 
 class Recorder:
     """Keeps only the newest rows until they are sent, so a fast crawl pays for few of them."""
 
-    def __init__(self, stored: Journal) -> None:
+    def __init__(self, stored: Journal, vitals: Vitals) -> None:
         self._journal = stored
         self._lists: dict[str, deque[Row]] = {}
         self._domains = 0  # how many of those are a domain's
         self._pages: deque[tuple[Row, Message]] = deque(maxlen=MOST_ROWS)
-        self._sent_at, self._succeeded_at = monotonic(), -math.inf
-        self._requests, self._faults, self._last_fault = 0, 0, ""
-        self._tallies = deque([_Tally(monotonic(), 0, 0)], _MOST_TALLIES)
+        self._sent_at, self._vitals = monotonic(), vitals
 
     def note_lease(self, lease: Lease) -> None:
         """Call when it has ended."""
@@ -43,7 +32,7 @@ class Recorder:
         assert outcome and release
         error = release.error if lease.permit.used or release.reached_nobody else ""
         if lease.permit.used or error:
-            self._count(error or (outcome.error if reason and reason.state == "failed" else ""))
+            self._vitals.note(lease, error)
         if error:
             self._note(lease, ERRORS, Row(_now(), lease.url, "error", error, lease.fingerprint))
         reason = Reason(outcome.reason) if outcome.verdict == Verdict.ASIDE else reason
@@ -62,22 +51,6 @@ class Recorder:
         row = Row(_now(), url, event, title, b"", str(message.get("found_on") or ""))
         self._pages.append((row, preview.excerpt(message)))
 
-    def recent(self) -> dict[str, Any]:
-        """For the worker's report. Call it at each beat."""
-        now, tallies = _Tally(monotonic(), self._requests, self._faults), self._tallies
-        if now.requests != tallies[-1].requests:
-            tallies.append(now)
-        while len(tallies) > 1 and tallies[1].time < now.time - _RECENT:
-            if now.requests - tallies[1].requests < _ENOUGH_REQUESTS:
-                break
-            tallies.popleft()
-        return {
-            "requests": now.requests - tallies[0].requests,
-            "faults": now.faults - tallies[0].faults,
-            "fault": self._last_fault[: journal.LONGEST_ERROR],
-            "has_succeeded": now.time - self._succeeded_at < _QUIET,
-        }
-
     async def send(self, epoch: int) -> None:
         """What an outage loses is not sent again."""
         lists, pages, now = self._lists, self._pages, monotonic()
@@ -88,18 +61,12 @@ class Recorder:
         if pages:
             lists[PAGES] = deque(row for row, _ in pages)
         if lists:
-            await self._journal.add(epoch, lists, {row: preview.pack(m) for row, m in pages})
+            previews = await asyncio.to_thread(lambda: {row: preview.pack(m) for row, m in pages})
+            await self._journal.add(epoch, lists, previews)
 
     def forget(self) -> None:
         self._lists, self._domains = {}, 0
         self._pages.clear()
-
-    def _count(self, fault: str) -> None:
-        self._requests += 1
-        if fault:
-            self._faults, self._last_fault = self._faults + 1, fault
-        else:
-            self._succeeded_at = monotonic()
 
     def _note(self, lease: Lease, name: str, row: Row) -> None:
         self._add(name, row)

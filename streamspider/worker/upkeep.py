@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
+from streamspider.frontier.admin.failures import index_failures
 from streamspider.frontier.admin.requeue import requeue
 from streamspider.frontier.budget import share_out
 from streamspider.frontier.connection import Outage
@@ -13,12 +14,14 @@ from streamspider.frontier.versioned_rules import VersionedRules
 from streamspider.worker.capacity import Capacity
 from streamspider.worker.client import BatchingClient
 from streamspider.worker.lane import Lane
+from streamspider.worker.recorder import Recorder
 
 logger = logging.getLogger(__name__)
 
 IDLE_BEFORE_RECLAIM = 24 * 3600.0
 _RETRY_PAUSE = 0.5
 _SHARING_PAUSE = 0.1
+_JOURNAL_PAUSE = 2.0
 _SWEEP_PAUSE = 5.0
 _BUSY_SWEEP_PAUSE = 0.05
 
@@ -44,6 +47,9 @@ async def listen_for_work(
 
 async def sweep(frontier: Frontier, capacity: Capacity, client: BatchingClient) -> None:
     """Reclaim what has expired: slowly, until there is some, and then for as long as there is."""
+    for partition in frontier.partitions:
+        with suppress(Outage):
+            await index_failures(partition)
     while True:
         await asyncio.sleep(_SWEEP_PAUSE)
         for partition in frontier.partitions:
@@ -54,6 +60,13 @@ async def sweep(frontier: Frontier, capacity: Capacity, client: BatchingClient) 
                 ):
                     pause = 0
                     await asyncio.sleep(_BUSY_SWEEP_PAUSE)
+
+
+async def keep_journal(recorder: Recorder, epoch: Callable[[], int]) -> None:
+    while True:
+        await asyncio.sleep(_JOURNAL_PAUSE)
+        with suppress(Outage):
+            await recorder.send(epoch())
 
 
 async def share_budget(frontier: Frontier, run: Callable[[], int], needed: asyncio.Event) -> None:

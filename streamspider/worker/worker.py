@@ -54,6 +54,7 @@ from streamspider.worker.publisher import Publisher
 from streamspider.worker.recorder import Recorder
 from streamspider.worker.report import Report
 from streamspider.worker.seeding import Seeding
+from streamspider.worker.vitals import Vitals
 
 logger = logging.getLogger(__name__)
 
@@ -152,7 +153,8 @@ class Worker:
         self._lanes = lanes = [
             Lane(name, p, robots, options.obey_robots) for p in frontier.partitions
         ]
-        self._recorder = recorder = Recorder(Journal(frontier.catalog))
+        self._vitals = Vitals()
+        self._recorder = recorder = Recorder(Journal(frontier.catalog), self._vitals)
         self.client = client = BatchingClient(frontier, lanes, notices, recorder)
         sessions = Sessions(frontier, name, client.persist)
         self.jars, self._room = Jars(sessions), BrowserCapacity(options.deployment.browser_pages)
@@ -251,6 +253,7 @@ class Worker:
             upkeep.listen_for_work(frontier, lanes, self.capacity, self.client),
             upkeep.sweep(frontier, self.capacity, self.client),
             upkeep.share_budget(frontier, lambda: self._run, self.dispatcher.needs_budget),
+            upkeep.keep_journal(self._recorder, lambda: self._epoch),
             self._report.log_progress(),
         ):
             self.spawn(job)
@@ -266,8 +269,6 @@ class Worker:
                 pulse = await self.frontier.catalog.beat(report, details)
                 self._round_trips.append(time.monotonic() - asked)
                 await self._follow(pulse)
-                if details is not None:
-                    await self._recorder.send(self._epoch)
                 self.client.note_contact(self)
             except Outage as outage:
                 self.client.note_outage(self, outage)
@@ -288,7 +289,7 @@ class Worker:
             "trouble": self._outputs.trouble,
             # The least, since a busy worker is late to read the answer.
             "round_trip": round(1000 * min(self._round_trips, default=0)),
-            "recent": self._recorder.recent(),
+            "recent": self._vitals.report(),
             "unmatched": self.processor.unmatched.reports,
         }
 

@@ -1,13 +1,18 @@
 """The verdict, from both sides: what must alarm, and what only looks like it."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from streamspider.control.browsing.domain import view_domain
 from streamspider.control.browsing.urls import list_urls
 from streamspider.control.status import read_sites, read_status
+from streamspider.frontier.admin.failures import index_failures
+from streamspider.frontier.admin.steering import set_paused
 from streamspider.frontier.batch import Batch
 from streamspider.frontier.entries import Health, Release, Verdict
 from streamspider.reasons import Reason
+from streamspider.worker import vitals
 from tests.control.operating import Operator
 from tests.frontier.driving import Driver, outcome_of
 from tests.support import traps
@@ -15,6 +20,7 @@ from tests.support.servers import RedisServer
 from tests.support.site import Answer
 
 pytestmark = pytest.mark.xdist_group("health")
+STALLED = {"succeeded": 30, "failed": [20, 10, 1]}
 WORKER = {"id": "a", "started": 0, "pages": 0, "downloads": 0, "trouble": "", "seeding": False}
 
 
@@ -45,14 +51,10 @@ def answer(driver, origin, *statuses):
         driver.send(Batch([release], outcomes=[outcome]))
 
 
-def health(driver, requests=30, faults=0, has_succeeded=True):
-    recent = {
-        "requests": requests,
-        "faults": faults,
-        "fault": "Boom",
-        "has_succeeded": has_succeeded,
-    }
-    driver.run(driver.frontier.catalog.beat(WORKER | {"recent": recent, "seeding": True}))
+def health(driver, more=(), details=None, **recent):
+    recent = {"requests": 30, "faults": 0, "fault": "Boom", "succeeded": 0, "failed": []} | recent
+    report = WORKER | {"recent": recent, "seeding": True} | dict(more)
+    driver.run(driver.frontier.catalog.beat(report, details))
     return driver.run(read_status(driver.frontier)).health
 
 
@@ -85,15 +87,83 @@ def test_a_few_dead_sites_in_a_broad_crawl_are_named_but_no_alarm(driver):
         "crawling",
         "1 of 21 domains is failing: dead.test (refused).",
     )
-    assert health(driver, has_succeeded=False).state == "failing"  # as nothing else is left
+    assert health(driver, **STALLED).state == "degraded"  # as a broad crawl ends
 
 
 def test_a_dead_subdomain_of_a_slow_site_is_only_a_warning(driver):
     answer(driver, "old.example.org", 0)
     answer(driver, "www.example.org", 200)
-    assert health(driver, has_succeeded=False).state == "degraded"
+    assert health(driver, **STALLED).state == "degraded"
     answer(driver, "www.example.org", 0)
-    assert health(driver, has_succeeded=False).state == "failing"
+    assert health(driver, succeeded=14, failed=[2]).state == "degraded"  # as after one 429
+    assert health(driver, **STALLED).state == "failing"
+
+
+def test_a_site_that_hangs_is_a_warning_from_its_first_timeout(driver):
+    answer(driver, "a.test", 200)
+    driver.offer("http://a.test/next")
+    assert health(driver, succeeded=31).state == "crawling"
+    assert health(driver, succeeded=31, failed=[1]).state == "degraded"
+
+
+@pytest.mark.parametrize(
+    ("statuses", "state"),
+    [
+        ([200, 404], "finished"),
+        ([*[200] * 11, *[403] * 12], "degraded"),
+        ([200, *[403] * 12], "failing"),
+        ([404], "failing"),
+    ],
+)
+def test_a_crawl_that_has_ended_is_judged_by_what_it_got(driver, statuses, state):
+    answer(driver, "a.test", *statuses)
+    assert driver.run(read_status(driver.frontier)).health.state == state
+
+
+@pytest.mark.parametrize(("other", "state"), [("unchecked", "held_up"), ("good", "crawling")])
+def test_it_is_held_up_when_no_proxy_works(driver, other, state):
+    driver.offer("http://a.test/")
+    proxies = [{"name": s, "state": s, "requests": 1, "failures": 1} for s in ("dead", other)]
+    assert health(driver, details={"proxies": proxies}).state == state
+
+
+def test_it_is_held_up_without_a_browser_and_paused_when_only_paused_urls_wait(driver):
+    answer(driver, "a.test", 200)
+    driver.change(render=True).offer("http://b.test/")
+    assert not driver.claim()
+    assert health(driver).state == "held_up"
+    assert health(driver, {"browser": True}).state == "crawling"
+    driver.run(set_paused(driver.frontier, "b.test", True))
+    assert health(driver, {"browser": True}).state == "paused"
+
+
+def test_a_worker_forgets_old_faults_and_takes_a_dead_link_for_none(monkeypatch):
+    def note(error, is_robots=False):
+        outcome = SimpleNamespace(error=error)
+        own.note(
+            SimpleNamespace(outcome=outcome, reason=Reason.HTTP_ERROR, is_robots=is_robots), ""
+        )
+
+    now = 1.0
+    monkeypatch.setattr(vitals, "monotonic", lambda: now)
+    own = vitals.Vitals()
+    for error in ("HTTP 404 Not Found", "HTTP 500", "HTTP 403"):
+        note(error)
+    note("refused", is_robots=True)
+    for now, counts in ((2, (3, 2)), (200, (3, 2)), (400, (0, 0))):
+        report = own.report()
+        assert (report["requests"], report["faults"], report["failed"]) == (*counts, [now - 1] * 3)
+
+
+def test_failures_of_format_1_are_found_by_domain_and_reason_and_then_indexed(driver, server):
+    answer(driver, "a.test", 404, 404)
+    answer(driver, "b.test", 404)
+    server.ask("UNLINK", *server.ask("KEYS", "*:failed:*"))
+    for _ in range(2):
+        assert len(driver.run(list_urls(driver.frontier, "http_error"))) == 3
+        assert len(driver.run(list_urls(driver.frontier, "failed", "a.test"))) == 2
+        driver.run(index_failures(driver.partition))
+    assert [site.failed for site in driver.run(read_sites(driver.frontier, "", 9, 0))] == [2, 1]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +172,7 @@ def test_a_dead_subdomain_of_a_slow_site_is_only_a_warning(driver):
 )
 def test_only_recent_requests_count(driver, requests, faults, state):
     answer(driver, "a.test", *[404] * 20, 200)
-    verdict = health(driver, requests, faults)
+    verdict = health(driver, requests=requests, faults=faults)
     assert (verdict.state, "Boom" in verdict.summary) == (state, state != "crawling")
 
 

@@ -88,7 +88,7 @@ def test_dead_sites_are_red_and_their_parked_urls_can_be_tried_again(open_page, 
 
     dead.start()
     page.get_by_role("button", name="Try now").click()
-    expect(page.locator("#crawl-state")).to_have_attribute("data-tone", "good")
+    expect(page.locator("#crawl-state")).to_have_text("Paused")  # all that is left to wait for
     page.get_by_role("link", name="Errors").click()
     expect(page.locator("#urls li").last).to_contain_text("refused")
     page.get_by_role("link", name="Pages", exact=True).click()

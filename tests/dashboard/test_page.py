@@ -21,7 +21,7 @@ def test_it_shows_the_crawl_its_worker_and_its_rules(page, live):
     )
     expect(page.locator("#workers tbody tr")).to_have_count(1)
     expect(page.locator("#outcomes [data-key=whitelist] .number")).to_have_text("1")
-    expect(page.locator("#crawl-note")).to_have_text(re.compile("All is well|Nothing is due"))
+    expect(page.locator("#crawl-note")).to_have_text("All is well.")
     expect(page.locator(".patterns li").first).to_contain_text(r".*\?sort=.*")
     assert "X-Key" in page.content()
     assert "hush-hush" not in page.content()

@@ -23,6 +23,7 @@ from streamspider.worker.client import BatchingClient
 from streamspider.worker.dispatcher import Dispatcher
 from streamspider.worker.lane import Lane
 from streamspider.worker.recorder import Recorder
+from streamspider.worker.vitals import Vitals
 from tests.support.crawling import toml
 
 ORIGIN = "http://site.test"
@@ -81,7 +82,7 @@ class _Worker:
     def __init__(self, name, crawl):
         self._crawl, self._notices, robots = crawl, Notices(), RobotsCache("streamspider")
         self._lane = Lane(name, crawl.frontier.partitions[0], robots, obey_robots=True)
-        recorder = Recorder(Journal(crawl.frontier.catalog))
+        recorder = Recorder(Journal(crawl.frontier.catalog), Vitals())
         self._client = BatchingClient(crawl.frontier, [self._lane], self._notices, recorder)
         self._processor = Processor(self._client, self._notices, robots)
         capacity = Capacity([self._lane], 12, None, None)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from string import punctuation
 from typing import Any
+from urllib.parse import quote
 
 from streamspider.control.control import LIMITS
 from streamspider.control.status import sites_named
@@ -93,6 +95,7 @@ def _origin(
     """Redis has only hashes of shapes, so they are named by the URLs that are at hand."""
     ledger, own = Ledger(record.get(b"ledger", b"")), [u for u in urls if u.startswith(f"{name}/")]
     delay, is_read = record.get(b"crawl_delay"), record[b"robots_until"] or robots
+    rendering = rendering_by_shape(record.get(b"samples", b""), own)
     return OriginView(
         name,
         record[b"found"] + record[b"revisits"],
@@ -102,7 +105,7 @@ def _origin(
         delay and delay / 1000,
         [_cut(aside, ledger) for aside in asides],
         dict(_yields(own, ledger)),
-        rendering_by_shape(record.get(b"samples", b""), own),
+        {_shown(s): is_needed for s, is_needed in rendering.items()},
     )
 
 
@@ -115,11 +118,17 @@ def _cut(aside: Aside, ledger: Ledger) -> Cut:
     else:
         cause = "a session id" if account.contents else "a trap"
     urls = max(aside.urls, account.skipped - account.samples)
-    return Cut(shape_of(url)[0], cause, readable(url), urls, account.samples)
+    return Cut(_shown(shape_of(url)[0]), cause, readable(url), urls, account.samples)
 
 
 def _yields(urls: Sequence[str], ledger: Ledger) -> Iterator[tuple[str, str]]:
     for url in urls:
         if (account := ledger[accounts_of(url)[0]]).id:
             barren = f"its last {account.run:,} brought nothing new"
-            yield shape_of(url)[0], barren if account.run else "brings new pages"
+            yield _shown(shape_of(url)[0]), barren if account.run else "brings new pages"
+
+
+def _shown(shape: str) -> str:
+    """A shape has the bytes of its folder's name as Latin-1."""
+    escaped = quote(shape, punctuation, "latin-1", "replace")
+    return readable(f"http://host{escaped}").removeprefix("http://host")

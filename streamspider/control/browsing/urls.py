@@ -3,16 +3,14 @@
 from dataclasses import dataclass, replace
 
 from streamspider.errors import InputError
-from streamspider.frontier.admin.inspection import newest_failures
+from streamspider.frontier.admin.failures import newest_failures
 from streamspider.frontier.admin.peeking import PLACES, origins_of, peek
 from streamspider.frontier.frontier import Frontier
 from streamspider.frontier.journal import ERRORS, MOST_ROWS, PAGES, Journal, Row, list_of
 from streamspider.frontier.trail import found_on
-from streamspider.reasons import Reason
+from streamspider.reasons import OUTCOMES, Reason
 from streamspider.rules.error_text import quoted
 from streamspider.web.readable import readable
-
-OUTCOMES = {reason.label: reason for reason in Reason if reason.state != "queued"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +23,8 @@ class ListedUrl:
     time: float | None
     note: str  # its error, or a page's title
     domain: str | None = None  # if it waits
-    found_on: str | None = None
+    found_on: str | None = None  # as people read it
+    fingerprint: str = ""  # in hex, if it is done
 
 
 _Found = list[tuple[ListedUrl, bytes]]  # each with the start of its trail
@@ -53,14 +52,17 @@ async def list_urls(frontier: Frontier, name: str, domain: str = "") -> list[Lis
 
 
 def _listed(row: Row) -> ListedUrl:
-    page = row.found_on or None
-    return ListedUrl(row.url, readable(row.url), row.label, row.time, row.error, found_on=page)
+    url, key = row.url, row.fingerprint.hex()
+    return ListedUrl(url, readable(url), row.label, row.time, row.error, None, row.found_on, key)
 
 
 async def _failed(frontier: Frontier, of: str | Reason) -> _Found:
     failures = await newest_failures(frontier, MOST_ROWS, of)
     return [
-        (_listed(Row(f.time, f.origin + f.entry.target, f.reason.label, f.error)), f.referrer)
+        (
+            _listed(Row(f.time, f.origin + f.entry.target, f.reason.label, f.error, f.fingerprint)),
+            f.referrer,
+        )
         for f in failures
     ]
 
@@ -88,6 +90,6 @@ async def _traced(
     keys = [key for _, key in found]
     pages = await found_on(frontier.partitions, keys, are_referrers)
     return [
-        replace(listed, found_on=page or listed.found_on)
+        replace(listed, found_on=readable(page or listed.found_on or "") or None)
         for (listed, _), page in zip(found, pages, strict=True)
     ]

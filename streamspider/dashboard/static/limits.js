@@ -34,7 +34,7 @@ function parsed(text) {
 }
 
 function mostPerSecond({ limitation, interval, delay }) {
-  return Math.min(limitation < 0 ? Infinity : limitation / interval, 1 / delay);
+  return Math.min(limitation < 0 ? Infinity : limitation / interval, 1 / Math.max(delay, editing.crawlDelay));
 }
 
 export function inWords({ limitation, interval, parallelism, delay }) {
@@ -53,7 +53,8 @@ function showEffect() {
   const amount = Number.isFinite(times) ? `${rate(times).replace(/\.0$/, "")} times ` : "";
   const pace = times > 1.05 ? ` That is ${amount}${factor > 1 ? "faster" : "slower"}.` : "";
   const isTold = LIMITS.some((name) => after[name] !== before[name]) && !Object.values(after).some(Number.isNaN);
-  write(effect.firstElementChild, `In force: ${inWords(before)}.`);
+  const robots = editing.crawlDelay ? ` Its robots.txt adds a Crawl-delay of ${written("delay", editing.crawlDelay)}.` : "";
+  write(effect.firstElementChild, `In force: ${inWords(before)}.${robots}`);
   write(effect.lastElementChild, isTold ? `After saving: ${inWords(after)}.${pace}` : "", factor > 1.05 && "warn");
 }
 
@@ -67,9 +68,9 @@ export function editLimits(domain, anchor, onSaved) {
   setEnabled(false);
   dialog.showModal();
   attempt(output, "Reading its limits", async () => {
-    const { site, rules } = await get("domain", { domain });
+    const { site, rules, origins } = await get("domain", { domain });
     if (opened !== editing) return;
-    Object.assign(editing, { base: rules[0].limits, own: site.overrides });
+    Object.assign(editing, { base: rules[0].limits, own: site.overrides, crawlDelay: origins[0]?.crawl_delay ?? 0 });
     for (const name of LIMITS) {
       form.elements[name].placeholder = written(name, editing.base[name]);
       form.elements[name].value = shownAtFirst(name);

@@ -58,32 +58,35 @@ class UrlList {
     });
   }
 
-  #item({ url, shown, label, note, found_on, domain }, isPage) {
+  #item({ url, shown, label, note, found_on, domain, fingerprint }, isPage) {
     const state = isPage ? null : this.#found.reasons[label]?.state;
     const tone = REMOVALS.includes(label) ? "warn" : (TONES[label] ?? STATE_TONES[state] ?? "info");
-    const address = addressOf(isPage || PUBLISHED.includes(label) ? { view: "page", url } : { why: url });
+    // A project's own spider has items, which the crawl never sees. "…" ends a URL that was cut.
+    const hasPage = isPage || (PUBLISHED.includes(label) && this.#found.status.pages > 0);
+    const address = addressOf(hasPage ? { view: "page", url } : { why: url });
+    const isWhole = url && (isPage || !url.endsWith("…"));
     const about = element(
       "div",
       {},
-      url ? link(address, shown) : element("span", {}, "A link that was not read as a URL"),
+      isWhole ? link(address, shown) : element("span", {}, shown || "A link that was not read as a URL"),
       ...(note ? [element("small", { "data-tone": isPage ? "plain" : "bad" }, note)] : []),
       ...(found_on && !isPage ? [element("small", {}, `found on ${found_on}`)] : []),
     );
-    const button = state === "failed" ? this.#retry(url) : label === "parked" ? this.#probe(domain) : "";
+    const button = state === "failed" ? this.#retry(url, fingerprint) : label === "parked" ? this.#probe(domain) : "";
     return element("li", {}, badge(words(label), tone), about, element("time"), button);
   }
 
-  #retry(url) {
+  #retry(url, fingerprint) {
     return onClick(element("button", { "aria-label": `Try again: ${url}` }, "Try again"), async (pending) => {
       pending("Queueing it");
-      return requeued(await change("retry", { url }), this.#found.status);
+      return requeued(await change("retry", { fingerprint }), this.#found.status);
     });
   }
 
   #probe(domain) {
     return onClick(element("button", { "aria-label": `Try now: ${domain}` }, "Try now"), async (pending) => {
       pending(`Waking ${domain}`);
-      await change("resume", { domain });
+      if ((await change("probe", { domain })).paused) return `${domain} will be tried once it is resumed.`;
       return `${domain} is next in line again.${idleness(this.#found.status)}`;
     });
   }
@@ -97,6 +100,13 @@ let status;
 function chosen() {
   const { view, domain, list = "seen" } = route();
   return { list, domain: view === "domain" ? (domain ?? "") : "" };
+}
+
+/** A count goes on after its URLs have left the list. */
+function whyEmpty(list, { status, reasons }) {
+  if (reasons[list]?.state === "failed" && status.reasons[list]) return "All of these have been tried again since.";
+  const isOfJournal = ["pages", "seen", "errors"].includes(list) || status.reasons[list];
+  return isOfJournal ? "None lately. Only the latest are kept, and none while Redis is short of memory." : "There are none.";
 }
 
 onClick(retryAll, async (pending) => {
@@ -124,6 +134,7 @@ export const listView = {
     const outcome = `The latest of these: ${found.reasons[list]?.meaning ?? "unknown"}.`;
     const [title, hint] = Object.hasOwn(LISTS, list) ? LISTS[list] : [`Outcome: ${words(list)}`, outcome];
     write(card.querySelector("h2"), title);
+    write(urls.empty, whyEmpty(list, found));
     render(card.querySelector(".hint"), hint, prose);
     status = found.status;
   },

@@ -143,21 +143,6 @@ async def describe_domains(frontier: Frontier, names: Sequence[str]) -> list[Sit
     return [_site_status(name, records.get(name, {})) for name in names]
 
 
-async def newest_failures(
-    frontier: Frontier, most: int | None, of: str | Reason = ""
-) -> list[Failure]:
-    """All of them, or those `of` a domain or a reason."""
-    failures: dict[bytes, Failure] = {}
-    for partition in frontier.partitions:
-        start = 0
-        while most is None or start < most:
-            if not (found := await partition.failures(start, _RECORDS_AT_ONCE, of)):
-                break
-            failures |= {failure.fingerprint: failure for failure in found}
-            start += _RECORDS_AT_ONCE
-    return sorted(failures.values(), key=lambda failure: -failure.time)[:most]
-
-
 async def _most_troubled(partition: Partition, containing: str, most: int) -> dict[bytes, float]:
     found: dict[bytes, float] = {}
     cursor = None

@@ -22,8 +22,13 @@ _POLL = 0.05
 async def set_paused(frontier: Frontier, domain: str, paused: bool) -> None:
     """Resuming also has the domain's parked and backed-off origins tried at once."""
     await _override(frontier, domain, paused=paused)
+    if not paused:
+        await probe(frontier, domain)
+
+
+async def probe(frontier: Frontier, domain: str) -> None:
     partition = frontier.partition_of(domain)
-    for waiting in () if paused else ("held", "parked"):
+    for waiting in ("held", "parked"):
         async for found in partition.scan("ZSCAN", waiting, domain):
             if found:
                 await partition.run("override", domain=domain, probe=[name for name, _ in found])

@@ -7,7 +7,7 @@
 --   detail  whether to add the counts, the domains' conditions, and what the next URL is waiting for
 -- Result: the fields of `Census` in census.py.
 --no-writes
---include Admission, Condition, Entry, Keys, Origins, Partition, Queues, Sites, Store, call, now
+--include Admission, Condition, Const, Entry, Keys, Origins, Partition, Queues, Sites, Store, call, now
 local state, UNTIL_RELEASE = Partition.state, Admission.UNTIL_RELEASE
 local function size(zset) return call('ZCARD', zset) end
 local census = {
@@ -26,13 +26,14 @@ census.active = census.fetching + census.retrying + size(Keys.runnable) + size(K
 if not args.detail then return census end
 
 census.counts = call('HGETALL', Keys.counts)
--- In a score of `Sites.trouble`, the last two digits are 0 if the domain has nothing queued.
+-- By `Sites.trouble`, a domain with nothing queued has a multiple of PER_ERROR.
 census.conditions = {}
 for condition = Condition.WELL, Condition.DOWN do
-  local first = condition * 10000
-  local all = call('ZCOUNT', Keys.domains, first, first + 9999)
+  local first = condition * Const.PER_CONDITION
+  local all = call('ZCOUNT', Keys.domains, first, first + Const.PER_CONDITION - 1)
   local busy = all
-  for score = first, all > 0 and first + 2000 or -1, 100 do
+  for errors = 0, all > 0 and Const.MOST_ERRORS or -1 do
+    local score = first + errors * Const.PER_ERROR
     busy = busy - call('ZCOUNT', Keys.domains, score, score)
   end
   census.conditions[#census.conditions + 1] = {condition, all, busy}

@@ -29,7 +29,7 @@ domain.overrides = next(kept) and kept
 for _, name in ipairs(args.probe or {}) do
   local origin = Store.get(Keys.origins, name)
   if origin and origin.domain == args.domain and origin.hold then
-    Origins.get(name).hold = now
+    Origins.get(name).hold, domain.hold = now, nil
     Queues.reconsider(name)
   end
 end

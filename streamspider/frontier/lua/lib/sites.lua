@@ -1,5 +1,5 @@
 -- The sites' records.
---include Condition, Keys, Store, call
+--include Condition, Const, Keys, Store, call
 local Sites = Store.cache(Keys.sites, function()
   return {open = 0, queued = 0, ended = 0, granted = 0}
 end)
@@ -33,9 +33,10 @@ end
 -- by this too.
 function Sites.trouble(site)
   local wrong = (site.errors or 0) + (site.failures or 0)
-  local errors = math.ceil(20 * wrong / math.max(site.requests or 1, 1))
+  local errors = math.ceil(Const.MOST_ERRORS * wrong / math.max(site.requests or 1, 1))
   local doublings = math.floor(math.log(site.queued + 1) / math.log(2))
-  return condition(site) * 10000 + math.min(errors, 20) * 100 + doublings
+  return condition(site) * Const.PER_CONDITION + math.min(errors, Const.MOST_ERRORS) * Const.PER_ERROR
+    + doublings
 end
 
 function Sites.rank_domains()
