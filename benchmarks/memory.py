@@ -53,10 +53,18 @@ def redis(options):
 def page(options):
     parts = asyncio.run(memory_redis.fetched_page_costs(options.server))
     listed = ", ".join(f"{part} {size:.0f}" for part, size in parts.items())
-    print(f"A fetched page: {sum(parts.values()):.0f} B ({listed})", flush=True)
+    whole = sum(parts.values())
+    print(
+        bounded("A fetched page:", whole - parts["revisit"], 130, "B") + ",",
+        bounded("with its revisit", whole, 300, "B"),
+        f"({listed})",
+    )
+    expired = asyncio.run(memory_redis.expired_page_cost(options.server))
+    print(f"Once it has left the seen set: {expired:.0f} B", flush=True)
     for what, values in (("a price", [b'"129.00"']), ("100 bytes", [b"1" * 100])):
-        size = asyncio.run(memory_redis.fetched_page_costs(options.server, values))["record"]
-        print(f"Its record, if {what} is watched: {size:.0f} B", flush=True)
+        parts = asyncio.run(memory_redis.fetched_page_costs(options.server, values))
+        size = sum(parts.values()) - parts["revisit"]
+        print(f"A fetched page, if {what} is watched: {size:.0f} B", flush=True)
 
 
 def watch_worker(options, web, **defaults):

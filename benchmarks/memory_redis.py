@@ -11,6 +11,7 @@ from xxhash import xxh3_64_digest
 
 from streamspider.frontier import entries
 from streamspider.frontier.batch import MAX_OFFERS, Batch
+from streamspider.frontier.census import take_census
 from streamspider.frontier.connection import Connection
 from streamspider.frontier.entries import Entry, Flag, Health, Kind, Verdict
 from streamspider.frontier.fingerprints import fingerprint_of
@@ -27,6 +28,12 @@ CLAIM_SIZE, LINKS_TOGETHER, TIMED_PAGES = 128, 10, 20_000
 ROBOTS = b"User-agent: *\nDisallow: /private/\nDisallow: /search\n"
 REFERRER = fingerprint_of("https://www.site.com/", "site.com")
 BLOCKS = 4  # side blocks, as on an average real page
+PAGE_PARTS = {
+    "seen": "seen:*",  # with the record, if that fits
+    "record apart": "records:*",
+    "content": "contents:*",
+    "revisit": "later",
+}
 VALIDATORS = entries.Payload(
     read_at=1_800_000_000_000, validators=[b'"5f3a9c1e-b2d4"', b"Fri, 25 Dec 2026 06:00:00 GMT"]
 )
@@ -120,7 +127,7 @@ def _conclude(claim, batch, revisit, memo):
 
 
 @asynccontextmanager
-async def bench_on(program):
+async def bench_on(program, **policy):
     options = ("--appendonly", "no", "--slowlog-log-slower-than", 5000, "--slowlog-max-len", 10**5)
     options += ("--lazyfree-lazy-user-del", "no")
     with (
@@ -130,7 +137,8 @@ async def bench_on(program):
     ):
         connection = Connection(server.url)
         await connection.open()
-        frontier, _ = await Frontier.apply(connection, "m", lambda _: Rules.for_spider("m"))
+        rules = Rules.for_spider("m", **policy)
+        frontier, _ = await Frontier.apply(connection, "m", lambda _: rules)
         yield Bench(frontier, client)
         await connection.close()
 
@@ -171,6 +179,14 @@ async def fetched_page_costs(program, watched=(), pages=50_000, domains=1000):
     async with bench_on(program) as bench:
         await bench.offer(offer_for(n, n // LINKS_TOGETHER % domains) for n in range(pages))
         await bench.fetch(pages, revisit=True, memo=memo if watched else b"")
-        parts = {"seen": "seen:*", "record": "records:*", "content": "contents:*"}
-        parts["revisit"] = "later"
-        return {part: bench.freed_by_deleting(keys) / pages for part, keys in parts.items()}
+        return {part: bench.freed_by_deleting(keys) / pages for part, keys in PAGE_PARTS.items()}
+
+
+async def expired_page_cost(program: str, pages: int = 50_000, domains: int = 1000) -> float:
+    """Bytes for each page that has been swept from the seen set."""
+    async with bench_on(program, expire=0) as bench:
+        await bench.offer(offer_for(n, n // LINKS_TOGETHER % domains) for n in range(pages))
+        await bench.fetch(pages)
+        while (await take_census([bench.partition])).seen:
+            await bench.partition.sweep(0, 0)
+        return sum(map(bench.freed_by_deleting, PAGE_PARTS.values())) / pages

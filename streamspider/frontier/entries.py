@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-import msgpack
-
+from streamspider.frontier.payloads import pack_fields, unpack_fields
 from streamspider.reasons import Reason
 from streamspider.web.traps.ledger import Tally
 
@@ -101,7 +100,7 @@ def priority_at(place: int) -> int:
 class Payload(NamedTuple):
     """What an entry carries beyond its URL. Most carry nothing.
 
-    It is stored as a map of the fields that are set, so a field can be added, but never renamed.
+    payloads.py stores the fields that are set by name, so one can be added, but never renamed.
     A field that this version does not know is passed over.
     """
 
@@ -158,14 +157,14 @@ class Entry:
         if not any(self.payload):
             return packed
         fields = {name: value for name, value in self.payload._asdict().items() if value}
-        return packed + b"\0" + msgpack.packb(fields)
+        return packed + b"\0" + pack_fields(fields)
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Entry":
         depth, rule, kind, flags, attempts, crashes = _HEADER.unpack_from(packed)
         start = _HEADER.size + (FINGERPRINT_SIZE if flags & Flag.KEYED else 0)
         target, _, rest = packed[start:].partition(b"\0")
-        stored = msgpack.unpackb(rest) if rest else None
+        stored = unpack_fields(rest) if rest else None
         payload = Payload(*map(stored.get, Payload._fields, NO_PAYLOAD)) if stored else NO_PAYLOAD
         fingerprint = packed[_HEADER.size : start]
         return cls(

@@ -10,13 +10,12 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 from streamspider.frontier.batch import Batch, Claimed, Finished, Refetch, Trace
 from streamspider.frontier.connection import Connection
-from streamspider.frontier.entries import FINGERPRINT_SIZE, Answer, BrowserRoom, Claim, Entry, Slot
+from streamspider.frontier.entries import Answer, BrowserRoom, Claim, Entry, Slot
 from streamspider.frontier.records import Record
 from streamspider.frontier.versioned_rules import VersionedRules, milliseconds
 from streamspider.reasons import Reason
 
 _PAGE_SIZE = 300
-_TIMED_HEADER_SIZE = FINGERPRINT_SIZE + 8  # as in lua/lib/timed.lua
 
 
 class Queued(NamedTuple):
@@ -238,8 +237,8 @@ class Partition:
     async def timed(self, which: str) -> AsyncIterator[list[tuple[bytes, str, bytes]]]:
         """The members of "retry" or "later", in batches, each with its origin and its entry."""
         async for members in self.scan("ZSCAN", which):
-            parts = ((m, *m[_TIMED_HEADER_SIZE:].split(b"\0", 2)) for m, _ in members)
-            yield [(member, origin.decode(), entry) for member, origin, _, entry in parts]
+            found = await self.run("unpack_timed", members=[member for member, _ in members])
+            yield [(member, origin.decode(), entry) for member, origin, entry in found]
 
     async def failures(self, start: int, most: int) -> list[Failure]:
         """Newest first."""

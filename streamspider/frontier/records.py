@@ -1,7 +1,7 @@
 """What is remembered of a page from one fetch to the next. It outlives `expire`.
 
-Stored: time 6, reason 1, digest 8, flags 1, size 1, title 1; with side blocks, noise 1, noise hash
-1 and 4 for each block; the length of `extraction` 2, and that; then the history.
+Stored: time 6, reason 1, digest 8, flags 1, size 1, title 1, and 4 for each side block. Then,
+unless all are empty: noise 1, noise hash 1, the length of `extraction` 2, that, and the history.
 Format 1 has 0 or 1 for flags, and then the history.
 """
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from streamspider.reasons import Reason
 
-_FIXED = struct.Struct(">B8sB")
+_FIXED, _EXTRAS = struct.Struct(">B8sB"), struct.Struct(">BBH")
 _TIME_SIZE, _BLOCK_SIZE = 6, 4
 # The flags: these three bits, then the number of side blocks, and the standing in the lowest two.
 _FORMAT_2, _OLD_DIGEST, _LANDING = 0x80, 0x40, 0x20
@@ -62,9 +62,11 @@ class Record(NamedTuple):
         flags = _OLD_DIGEST * self.has_old_digest | _LANDING * self.is_landing
         flags |= _FORMAT_2 | len(self.blocks) << 2 | self.standing
         fixed = _FIXED.pack(self.reason, self.digest, flags)
-        noise = (self.noise, self.noise_hash) if self.blocks else ()
-        rest = len(self.extraction).to_bytes(2), self.extraction, self.history
-        return b"".join((fixed, bytes((self.size, self.title, *noise)), *self.blocks, *rest))
+        packed = b"".join((fixed, bytes((self.size, self.title)), *self.blocks))
+        if not (self.noise or self.noise_hash or self.extraction or self.history):
+            return packed
+        extras = _EXTRAS.pack(self.noise, self.noise_hash, len(self.extraction))
+        return packed + extras + self.extraction + self.history
 
     @classmethod
     def unpack(cls, stored: bytes) -> "Record":
@@ -78,14 +80,13 @@ class Record(NamedTuple):
             return cls(
                 reason, digest, standing, has_old_digest=any(digest), history=rest, time=time
             )
-        count = flags >> 2 & 7
-        end = 4 + count * _BLOCK_SIZE if count else 2
-        blocks = tuple(rest[at : at + _BLOCK_SIZE] for at in range(4, end, _BLOCK_SIZE))
-        size, title, noise, noise_hash = rest[:4] if count else (*rest[:2], 0, 0)
+        end = 2 + (flags >> 2 & 7) * _BLOCK_SIZE
+        blocks = tuple(rest[at : at + _BLOCK_SIZE] for at in range(2, end, _BLOCK_SIZE))
+        noise, noise_hash, length = _EXTRAS.unpack_from(rest, end) if rest[end:] else (0, 0, 0)
         is_old, is_landing = bool(flags & _OLD_DIGEST), bool(flags & _LANDING)
-        parts = size, title, blocks, noise, noise_hash
-        last = end + 2 + int.from_bytes(rest[end : end + 2])
-        history, extraction = rest[last:], rest[end + 2 : last]
+        parts = rest[0], rest[1], blocks, noise, noise_hash
+        tail = rest[end + _EXTRAS.size :]
+        extraction, history = tail[:length], tail[length:]
         return cls(reason, digest, flags & 3, *parts, is_old, is_landing, history, time, extraction)
 
 

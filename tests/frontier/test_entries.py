@@ -31,6 +31,24 @@ def test_a_payload_is_a_map_of_the_fields_that_are_set(fields):
     assert Entry.unpack(packed).pack() == packed
 
 
+DATE = b"Fri, 25 Dec 2026 06:00:00 GMT"
+
+
+@pytest.mark.parametrize("etag", [b"", b'W/"\0\xff"', b"e" * 200])
+@pytest.mark.parametrize(
+    "date",
+    [
+        *(b"", DATE, DATE.replace(b"Fri", b"Mon"), DATE.replace(b"GMT", b"+0800"), b"\xff", b"0"),
+        *(b"Thu, 01 Jan 1970 00:00:00 GMT", b"Mon, 01 Jan 1601 00:00:00 GMT"),
+        *(b"Fri, 31 Dec 9999 23:59:59 GMT", b"Friday, 25-Dec-26 06:00:00 GMT", b" ", b"a, b c d e"),
+    ],
+)
+def test_validators_come_back_exactly_as_the_server_wrote_them(etag, date):
+    for others in ({}, {"unread": -1}, {"unread": 300}, {"unread": 3, "misses": 2}):
+        payload = Payload(validators=[etag, date], read_at=1_800_000_000_123, **others)
+        assert Entry.unpack(Entry("/page", 1, payload=payload).pack()).payload == payload
+
+
 def test_an_entry_with_nothing_set_has_no_payload():
     assert Entry("/page", 1, 2, payload=Payload(chain=[], seed=False)).pack() == HEADER
 

@@ -68,8 +68,8 @@ def test_a_published_page_has_its_url_stored_only_once(driver, tmp_path):
     link(driver, PAGE, LINK)
     driver.send(Batch(contents=[(b"12345678", PAGE)]))
     driver.finish(claim, record=PUBLISHED, is_original=True)
-    pieces = driver.run(driver.partition.command("HVALS", "contents:0"))
-    assert sum(map(len, pieces)) == len(PAGE) and source(driver, LINK) == PAGE
+    keys = driver.run(driver.partition.command("HKEYS", "contents:0"))
+    assert {key[:8] for key in keys} == {b"12345678"} and source(driver, LINK) == PAGE
 
     driver.run(export_crawl(driver.frontier, tmp_path / "crawl"))
     driver.run(import_crawl(driver.connection, tmp_path / "crawl", "copy", 16))

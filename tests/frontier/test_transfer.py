@@ -47,8 +47,9 @@ def busy(driver, clock):
                 False,
             )
         )
-    for claim in driver.claim():
-        driver.finish(claim, record=Record(digest=b"12345678").pack())
+    for n, claim in enumerate(driver.claim()):
+        memo = b"too long to be stored with its seen URL" * (n % 2)
+        driver.finish(claim, record=Record(digest=b"12345678", extraction=memo).pack())
     for n, claim in enumerate(driver.claim()):
         ends = [{"reason": Reason.HTTP_ERROR, "error": "410"}, {"verdict": Verdict.RETRY}]
         driver.finish(claim, **ends[n % 2], wait=DAY)

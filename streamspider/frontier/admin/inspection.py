@@ -84,7 +84,7 @@ async def inspect_url(frontier: Frontier, url: str, rule: int) -> UrlFacts:
     elif Reason.SAME_PAGE in (facts.get(b"reason"), facts.get(b"skip")):
         ignore = (*form[0], *ledger.idle_parameters(url))
         key = fingerprint_of(url, domain, None, ignore, form[1]) + b"?"
-        stand_in = (await partition.run("owner", key=key)).decode() or canonical(
+        stand_in = (await partition.run("owner", keys=[key]))[0].decode() or canonical(
             url, ignore, form[1]
         )
     return UrlFacts(
@@ -110,7 +110,7 @@ async def inspect_url(frontier: Frontier, url: str, rule: int) -> UrlFacts:
 async def _first_with_content(frontier: Frontier, facts: dict[bytes, Any]) -> str:
     digest = Record.unpack(facts.get(b"record", b"")).digest
     partition = frontier.partitions[digest[0] % len(frontier.partitions)]
-    return str((await partition.run("owner", key=digest)).decode())
+    return str((await partition.run("owner", keys=[digest]))[0].decode())
 
 
 async def domains_by_trouble(frontier: Frontier, containing: str, most: int) -> list[str]:

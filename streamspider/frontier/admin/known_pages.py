@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
-from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 from streamspider.frontier.admin.rows import state_of, table_rows
@@ -48,15 +47,10 @@ async def _known_pages(partition: Partition) -> AsyncIterator[list[KnownPage]]:
     """In batches. A page may come twice, and may belong to another partition."""
     shape = (await state_of(partition)).get(b"contents")
     async for rows in table_rows(partition, "contents", shape):
-        pieces = {key: value for _, key, value in rows}
+        keys = [k for _, k, _ in rows if len(k) == _DIGEST_SIZE or k[FINGERPRINT_SIZE:] == COPY_KEY]
+        urls = await partition.run("owner", keys=keys)
         yield [
-            KnownPage(_whole(key, pieces), key if len(key) == _DIGEST_SIZE else b"")
-            for key in pieces
-            if len(key) == _DIGEST_SIZE or key[FINGERPRINT_SIZE:] == COPY_KEY
+            KnownPage(url.decode(), key if len(key) == _DIGEST_SIZE else b"")
+            for key, url in zip(keys, urls, strict=True)
+            if url
         ]
-
-
-def _whole(key: bytes, pieces: dict[bytes, bytes]) -> str:
-    """As lua/lib/contents.lua stores a long URL."""
-    rest = takewhile(bool, (pieces.get(key + bytes([n]), b"") for n in count(1)))
-    return b"".join((pieces[key], *rest)).decode()

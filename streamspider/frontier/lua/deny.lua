@@ -10,7 +10,7 @@
 --   dry_run  whether only to count them
 --   channel  wakes the workers
 -- Result: how many of them consumers may hold.
---include Buckets, Entry, Flag, Keys, Partition, Queues, Reason, Records, Seen, Timed, call, now
+--include Entry, Flag, Keys, Partition, Queues, Reason, Records, Seen, Timed, call, now
 local denied = 0
 
 local function deny(fingerprint, origin, domain, entry)
@@ -33,7 +33,7 @@ end
 
 for _, url in ipairs(args.waiting) do
   local fingerprint, _, _, entry = unpack(url)
-  local record = Buckets.get('records', fingerprint) or ''
+  local record = Seen.record(fingerprint)
   local may_be_held = Records.is_held(record) or Entry.has(entry, Flag.DIRTY)
   if Entry.is_tracked(entry) and may_be_held and (args.dry_run or take(unpack(url))) then
     deny(unpack(url))
@@ -43,7 +43,7 @@ end
 for _, url in ipairs(args.done) do
   local fingerprints, origin, domain, entry, digest = unpack(url)
   for _, fingerprint in ipairs(fingerprints) do
-    local record = Buckets.get('records', fingerprint) or ''
+    local record = Seen.record(fingerprint)
     local reason, entry_start = Seen.get(fingerprint)
     -- One that has expired from the seen set is taken to have been a link.
     local depth = reason and Entry.depth(entry_start) or 1

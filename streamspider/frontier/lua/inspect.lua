@@ -16,15 +16,16 @@
 --   error                         its origin's last
 --   obstacle, until               what its site is waiting for
 --no-writes
---include Admission, Buckets, Contents, Entry, Keys, Origins, Partition, Robots, Seen, Store
+--include Admission, Contents, Entry, Keys, Origins, Partition, Robots, Seen, Store
 --include Trail, now
 local origin = Origins.get(args.origin, args.domain)
 local reason, entry_start, time = Seen.get(args.fingerprint)
+local record = Seen.record(args.fingerprint)
 local robots, tdmrep = unpack(Robots.texts(args.origin))
 local facts = {
   now = now, reason = reason, time = time, skip = Seen.skip_reason(args.fingerprint),
   depth = reason and Entry.depth(entry_start), rule = reason and Entry.rule(entry_start),
-  record = Buckets.get('records', args.fingerprint) or nil,
+  record = record ~= '' and record or nil,
   failure = Store.get(Keys.failures, args.fingerprint) or nil, error = origin.error,
   ledger = origin.ledger, address = origin.address, owner = Contents.owner(args.fingerprint),
   target = Trail.target(args.fingerprint),

@@ -1,9 +1,11 @@
--- Tells at which URL a content was first seen.
+-- Tells at which URLs contents were first seen.
 --
 -- Keys, of a partition: state, contents.
 -- Arguments:
---   key  the content's
--- Result: the URL, or ''.
+--   keys  each a content's
+-- Result: for each, the URL or ''.
 --no-writes
 --include Contents
-return Contents.owner(args.key)
+local owners = {}
+for i, key in ipairs(args.keys) do owners[i] = Contents.owner(key) end
+return owners

@@ -8,7 +8,7 @@
 --            or ''. The entry's depth is for a URL that has expired from the seen set.
 --   channel  wakes the workers
 -- Result: how many of them will be sent, those that were waiting already included.
---include Buckets, Entry, Failures, Partition, Place, Queues, Reason, Records, Seen, now
+--include Entry, Failures, Partition, Place, Queues, Reason, Records, Seen, now
 if not args.pages then Partition.state.republished = now end
 local count = 0
 
@@ -25,7 +25,7 @@ end
 for _, page in ipairs(args.pages or {}) do
   local fingerprints, origin, domain, entry, priority, digest = unpack(page)
   for _, fingerprint in ipairs(fingerprints) do
-    local record = Buckets.get('records', fingerprint) or ''
+    local record = Seen.record(fingerprint)
     if Records.is_held(record) and Records.has_digest(record, digest) then
       if Seen.last_fetch(fingerprint) <= (Partition.state.republished or 0) then
         queue(fingerprint, origin, domain, entry, priority)

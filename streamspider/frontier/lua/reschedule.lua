@@ -15,6 +15,7 @@ for _, revisit in ipairs(args.revisits) do
     Seen.set(url.fingerprint, reason, url.entry, fetched)
   elseif due and fetched then
     due = math.max(fetched + least, math.min(math.floor(due), fetched + most))
+    call('ZREM', Keys.later, member)  -- format 1 packed it in another way
     Timed.schedule(Reason.SCHEDULED, due, url)
   end
 end

@@ -47,7 +47,7 @@ for _, map in ipairs(Buckets.MAPS) do
   restore[map] = function(field, value) Buckets.set(map, field, value) end
 end
 
--- A key of nine bytes before the start of a URL is a stem's.
+-- A key of nine bytes before the start of a URL is a stem's, which is never packed.
 function restore.contents(field, value)
   Buckets.set('contents', field, value)
   if #field == 9 and value:find('^https?://') then state.stems = true end

@@ -1,14 +1,15 @@
 -- Reclaims a little of what is no longer needed: expired URLs in the seen set, and idle origins and
 -- sites. Workers share the work, as each call goes on from the last.
 --
--- Keys, of a partition: state, limits, sites, origins, robots, hosts, domains, heads, aside, seen.
+-- Keys, of a partition: state, limits, sites, origins, robots, hosts, domains, heads, aside, seen,
+--   records.
 -- Arguments:
 --   idle   how long a thing must have gone unused
 --   kept   a seen URL stays at least this long, though it has expired
 --   pause  nothing is done if the last call was more recent
 -- Result: how many things it reclaimed.
---include Backoff, Buckets, Const, Entry, Keys, Partition, Queues, Reason, Robots, Seen, Store
---include call, now
+--include Backoff, Buckets, Const, Entry, Keys, Partition, Queues, Reason, Robots, Seen
+--include SeenFormat, Store, call, now
 local BUCKETS, RECORDS = 20, 100
 local state, reclaimed = Partition.state, 0
 local sweep = state.sweep or {time = 0, bucket = 0, origins = '0', sites = '0'}
@@ -19,10 +20,10 @@ local shape = Buckets.shape('seen')
 for _ = 1, math.min(BUCKETS, shape.base + shape.split) do
   sweep.bucket = (sweep.bucket + 1) % (shape.base + shape.split)
   for fingerprint, value in Store.pairs(call('HGETALL', Keys.seen .. sweep.bucket)) do
-    local reason, entry_start, time = Seen.unpack(value)
+    local reason, entry_start, time = SeenFormat.unpack(value)
     local expire = Partition.limits(Entry.rule(entry_start)).expire
     if reason >= Reason.FETCHED and expire >= 0 and time + math.max(expire, args.kept) < now then
-      Buckets.delete('seen', fingerprint)
+      Seen.forget(fingerprint, value)
       reclaimed = reclaimed + 1
     end
   end

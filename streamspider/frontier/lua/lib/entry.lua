@@ -19,9 +19,17 @@ function Entry.fingerprint(entry)
   return Entry.has(entry, Flag.KEYED) and struct.unpack('c9', entry, HEADER_SIZE + 1)
 end
 
-function Entry.target(entry)
+-- Returns its header, fingerprint, target, and payload with its NUL. Any but the first may be ''.
+function Entry.parts(entry)
   local start = HEADER_SIZE + (Entry.has(entry, Flag.KEYED) and 10 or 1)
-  return entry:sub(start, (entry:find('\0', start, true) or 0) - 1)
+  local payload = entry:find('\0', start, true) or #entry + 1
+  return entry:sub(1, HEADER_SIZE), entry:sub(HEADER_SIZE + 1, start - 1),
+    entry:sub(start, payload - 1), entry:sub(payload)
+end
+
+function Entry.target(entry)
+  local _, _, target = Entry.parts(entry)
+  return target
 end
 
 function Entry.keyed(entry, fingerprint)
@@ -32,10 +40,9 @@ end
 
 -- The same URL with no payload, to be fetched once more beside its own visits.
 function Entry.for_links(entry)
-  local keyed = bit.band(entry:byte(FLAGS), Flag.KEYED)
-  local payload = entry:find('\0', HEADER_SIZE + (keyed > 0 and 10 or 1), true) or 0
-  return entry:sub(1, KIND) .. string.char(keyed + Flag.UNTRACKED + Flag.RELINK, 0, 0)
-    .. entry:sub(HEADER_SIZE + 1, payload - 1)
+  local header, fingerprint, target = Entry.parts(entry)
+  local flags = bit.band(header:byte(FLAGS), Flag.KEYED) + Flag.UNTRACKED + Flag.RELINK
+  return header:sub(1, KIND) .. string.char(flags, 0, 0) .. fingerprint .. target
 end
 
 -- A crash is blamed on every URL beside it only until that URL has to be tried alone.

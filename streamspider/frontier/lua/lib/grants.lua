@@ -1,5 +1,5 @@
 -- What one claim hands to its worker.
---include Buckets, Budget, Entry, Keys, Kind, Leases, Lines, Origins, Partition, Permits, Place
+--include Budget, Entry, Keys, Kind, Leases, Lines, Origins, Partition, Permits, Place
 --include Queues, Reason, Robots, Seen, Store, Timed, call, now
 local Grants = {claims = {}, slots = {}, tickets = {}}
 local claims, slots, tickets, asked = Grants.claims, Grants.slots, Grants.tickets
@@ -19,7 +19,7 @@ local function lease(name, entry, place, lineage, address)
   Leases.grant(asked.worker, token, name, entry, place)
   claims[#claims + 1] = {
     token, name, origin.domain, entry, place, Place.score(place), lineage, Robots.version(origin),
-    fingerprint and Buckets.get('records', fingerprint) or '', now, origin.served or 0,
+    fingerprint and Seen.record(fingerprint) or '', now, origin.served or 0,
     origin.likeness or 0, origin.witness ~= nil, origin.several or false, origin.ledger or '',
     address or '', Grants.is_awaited(origin, entry), origin.samples or '',
     Partition.state.republished or 0,

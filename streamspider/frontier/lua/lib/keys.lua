@@ -45,8 +45,8 @@ local Keys = {
   refetches = prefix .. 'overflow:', -- DOMAIN, zset: pages whose links it refused, by stamp
 
   -- What it remembers of URLs
-  seen = prefix .. 'seen:',         -- BUCKET, hash: fingerprint to seen URL
-  records = prefix .. 'records:',   -- BUCKET, hash: fingerprint to page record
+  seen = prefix .. 'seen:',         -- BUCKET, hash: fingerprint to seen URL, with its page record
+  records = prefix .. 'records:',   -- BUCKET, hash: fingerprint to a page record that is not there
   contents = prefix .. 'contents:', -- BUCKET, hash: a digest, or a stem, to the first URL with it
   -- There too, a fingerprint and a letter gives a URL: see `REFERRER_KEY` in entries.py.
   failures = prefix .. 'failures',  -- hash: fingerprint to failure
@@ -180,11 +180,9 @@ local Keys = {
 -- Bytes, with their sizes. Numbers are big-endian.
 --
 --   entry           depth 2, rule 2, kind 1, flags 1, attempts 1, crashes 1; fingerprint 9 if it is
---                   KEYED; the path and query; a NUL and a MessagePack map if it has a payload
---   timed member    fingerprint 9, place 8 (a double), origin, NUL, domain, NUL, entry
---   seen URL        reason 1, its entry's depth 2 and rule 2, time 6. The time is when it was
---                   queued or finished; for RETRY and SCHEDULED, when it is due. For DOUBTFUL, its
---                   lineage stands there instead. Then its referrer's fingerprint 9, if it has one.
+--                   KEYED; the path and query; a NUL and its `Payload`, if it has one
+--   timed member    see timed.lua
+--   seen URL        see seenformat.lua
 --   deferred entry  origin, NUL, domain, NUL, entry
 --   page record     time of the last fetch 6, reason 1, and the rest of `Record` in records.py
 --   window          for each group of requests, newest first: when they ended 6, how many 3

@@ -13,6 +13,10 @@ function Place.next_band(place)
   return place - place % SPAN + (Place.is_front(place) and SCORED or SPAN)
 end
 
+function Place.last_in_band(priority, front)
+  return (front and SCORED or SPAN) - 1 - priority * SPAN
+end
+
 function Place.score(place)
   local rank = place % SPAN
   if rank < SCORED or rank >= BACK then return 0 end

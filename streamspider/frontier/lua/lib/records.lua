@@ -5,8 +5,8 @@ local REASON, DIGEST_START, DIGEST_END, FLAGS = 7, 8, 15, 16
 
 -- Returns the digest, if the URL's last fetch gave a page.
 function Records.page_digest(record)
-  local digest = record and record:sub(DIGEST_START, DIGEST_END)
-  return digest and digest:find('%Z') and digest
+  local digest = record:sub(DIGEST_START, DIGEST_END)
+  return digest:find('%Z') and digest
 end
 
 -- The digest '' stands for any.

@@ -14,7 +14,7 @@ function Stems.variant(stem, origin, entry, has_session, is_free)
   local variant = struct.pack('>c1I4I4', stem, high, low)
   local is_known = Seen.last_fetch(variant)
   if is_known or not is_free then return variant, is_known end
-  Contents.disown(stem, owner)
+  Contents.forget(stem)
   Contents.own(stem, url)
   state.stems = true
 end

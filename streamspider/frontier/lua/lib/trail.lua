@@ -2,19 +2,17 @@
 -- fingerprint. The contents have a page's URL once for all its links: under its digest if it is the
 -- first with that, and else under its fingerprint. One that redirects is not there, so the trail
 -- goes on through it, to the page that has the link.
---include Buckets, Const, Contents, Reason, Records, Seen
+--include Const, Contents, Reason, Records, Seen
 local Trail = {}
 local DIGEST_SIZE = 8
 
 function Trail.keep_url(fingerprint, url) Contents.own(fingerprint .. Const.REFERRER_KEY, url) end
 
-local function forget(key) Contents.disown(key, Contents.owner(key)) end
-
 -- The page's record now leads to its URL.
-function Trail.note_original(fingerprint) forget(fingerprint .. Const.REFERRER_KEY) end
+function Trail.note_original(fingerprint) Contents.forget(fingerprint .. Const.REFERRER_KEY) end
 
 function Trail.keep_target(fingerprint, url)
-  forget(fingerprint .. Const.TARGET_KEY)
+  Contents.forget(fingerprint .. Const.TARGET_KEY)
   Contents.own(fingerprint .. Const.TARGET_KEY, url)
 end
 
@@ -31,7 +29,7 @@ local function follow(key)
   if last == Reason.REDIRECTED or last and last <= Reason.RETRY then
     return '', Seen.referrer(key)
   end
-  return '', Records.page_digest(Buckets.get('records', key)) or ''
+  return '', Records.page_digest(Seen.record(key)) or ''
 end
 
 -- Returns a `Trace`. `key` is a URL's fingerprint, or with `is_on_trail` a key from another trace.
