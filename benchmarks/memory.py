@@ -39,6 +39,7 @@ def redis(options):
             first = first or cost
             figures = [
                 bounded("seen", cost["seen"], 32, "B"),
+                f"of which fetched pages' records {cost['records in seen']:.1f} B",
                 bounded("seen without found_on", seeds["seen"], 32, "B"),
                 bounded("found_on", cost["queued"] - seeds["queued"], 16, "B"),
                 bounded("queued", cost["queued"], 170, "B"),

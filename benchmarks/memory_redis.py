@@ -163,7 +163,9 @@ async def frontier_costs(program, urls, domains, are_links=True):
         claim, finish = await bench.fetch(TIMED_PAGES)
         await bench.partition.sweep(86_400, 0)
         memory()
+        record = len(bytes(6) + Record(blocks=(bytes(4),) * BLOCKS).pack())
         return {
+            "records in seen": record * (domains + TIMED_PAGES) / (urls + domains),
             "seen": bench.freed_by_deleting("seen:*") / (urls + domains),
             "queued": (full - active) / len(more),
             "domain": (active - empty) / domains,
