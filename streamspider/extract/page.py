@@ -80,7 +80,7 @@ def is_heavy(html: bytes, policy: Policy) -> bool:
     if policy.extracts:
         size = _HEAVY_SIZE_TO_EXTRACT
         tags = _HEAVY_TAGS_TO_SELECT if policy.fields or policy.follow else _HEAVY_TAGS_TO_EXTRACT
-    return len(html) > size or (len(html) > tags and html.count(b"<") > tags)
+    return len(html) > size or (len(html) > tags * len(b"<p>") and html.count(b"<") > tags)
 
 
 def read(source: Source, policy: Policy) -> Extraction:

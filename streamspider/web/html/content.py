@@ -92,7 +92,7 @@ _OUTSIDE, _INSIDE, _DROPPED = 0, 1, -1
 
 def prune(tree: Tree, spared: Sequence[LexborNode] = ()) -> list[LexborNode]:
     """Take all but the content out of the body. Returns the suspects that proved to be content."""
-    for node in tree.find_each(_NEVER_SHOWN):
+    for node in tree.find(_NEVER_SHOWN):
         # A frame shows another page, in place of its own text.
         if unseen := (node.first_child if node.tag == "iframe" else node):
             unseen.decompose(recursive=False)

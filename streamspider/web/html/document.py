@@ -14,7 +14,6 @@ from streamspider.web.html.data import stated_data
 from streamspider.web.html.digest import digest_of, digest_parts
 from streamspider.web.html.directives import header_directives, meta_directives
 from streamspider.web.html.highlighting import without_highlighting
-from streamspider.web.html.link_groups import find_groups
 from streamspider.web.html.links import find_links, link_texts
 from streamspider.web.html.pictures import media_sources
 from streamspider.web.html.text import media_by_stretch, take_text
@@ -156,7 +155,7 @@ def parse(
     title, data = tree.title, stated_data(tree)
     prune(tree, tree.parser.css(content) if content else ())
     images = media_sources(tree) if lists_images else None
-    stretches = take_text(tree, find_groups(tree))
+    stretches = take_text(tree)
     text = "\n".join([stretch.text for stretch in stretches if stretch.text])
     core, blocks = digest_parts(
         title, stretches, data, partial(media_by_stretch, tree, len(stretches))

@@ -10,7 +10,6 @@ from selectolax.lexbor import LexborNode
 
 from streamspider.web.html.tree import Query, Tree, holders_of, names_of
 
-_LINKS = Query("a")
 _HEADINGS = Query("h1")
 
 # Side blocks stand around the content, so the middle of a very long page is not searched.
@@ -76,13 +75,13 @@ class Group(NamedTuple):
 _Branch = tuple[LexborNode, int, int]
 
 
-def find_groups(tree: Tree) -> list[Group]:
-    """The outermost groups, in no order.
+def find_groups(tree: Tree, anchors: list[LexborNode]) -> list[Group]:
+    """The outermost groups among the tree's `a` elements, in no order.
 
     A group is its items and no more. A price beside them must stay outside it, or the price
     would be taken for noise together with them.
     """
-    body, anchors = tree.parser.body, tree.find(_LINKS)
+    body = tree.parser.body
     if body is None or not anchors:
         return []
     links, gap = _leading_away(anchors, _FIRST_LINKS + _LAST_LINKS + 1), None

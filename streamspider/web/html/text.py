@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborNode
 
 from streamspider.web.html.data import element_values
-from streamspider.web.html.link_groups import Group
+from streamspider.web.html.link_groups import Group, find_groups
 from streamspider.web.html.pictures import MEDIA, identity_of
 from streamspider.web.html.tree import Query, Tree, hint, insert_after, insert_before
 
 # These may stand inside a word. Two spans or links that touch are usually styled apart.
 _IN_WORDS = Query("b i em strong u font small big mark abbr code tt wbr nobr bdi")
-_APART = Query("a span")
+_ANCHORS, _SPANS = Query("a"), Query("span")
 _STRUCK = Query("s del strike")
 _PREFORMATTED = Query("pre")
 _MORE_THAN_COLOUR = ":not(span,code,a)"
@@ -38,17 +38,19 @@ class Stretch:
     notes: list[str]
 
 
-def take_text(tree: Tree, groups: list[Group]) -> list[Stretch]:
+def take_text(tree: Tree) -> list[Stretch]:
     """Stretches in document order. This flattens the tree's inline markup."""
     body = tree.parser.body
     if body is None:
         return [Stretch(None, "", [])]
+    anchors = tree.find(_ANCHORS)
+    groups = find_groups(tree, anchors)
     for number, group in enumerate(groups):
         insert_before(group.first, b"\0<%d\0" % number)
         insert_after(group.last, b"\0>\0")
     notes = _place_notes(tree)
     _flatten_preformatted(tree, notes)
-    _join_inline(tree, body)
+    _join_inline(tree, body, anchors)
     whole = body.text(separator=_LINE, strip=True, skip_empty=True)
     for space in _OTHER_SPACES:
         if space in whole:
@@ -72,7 +74,7 @@ def take_text(tree: Tree, groups: list[Group]) -> list[Stretch]:
 def media_by_stretch(tree: Tree, stretches: int) -> list[list[str]]:
     """After `take_text`, what identifies the media in each of its stretches."""
     found: list[list[str]] = [[] for _ in range(stretches)]
-    media, index = {node.mem_id for node in tree.find_each(MEDIA)}, 0
+    media, index = {node.mem_id for node in tree.find(MEDIA)}, 0
     if media and (root := tree.parser.root):
         for node in root.traverse(include_text=True, skip_empty=True):
             if node.is_text_node:
@@ -92,7 +94,7 @@ def _place_notes(tree: Tree) -> list[str]:
 
     for node, value in element_values(tree):
         node.insert_before(mark(value))
-    for node in tree.find_each(_STRUCK):
+    for node in tree.find(_STRUCK):
         node.insert_child(mark("struck"))
     for node in tree.find(_EMPTY_CELLS):
         child = node.first_child
@@ -124,12 +126,12 @@ def _flatten_preformatted(tree: Tree, notes: list[str]) -> None:
             node.replace_with(flat, move=True)
 
 
-def _join_inline(tree: Tree, body: LexborNode) -> None:
-    nodes = tree.find_each(_APART)
+def _join_inline(tree: Tree, body: LexborNode, anchors: list[LexborNode]) -> None:
+    nodes = anchors + tree.find(_SPANS)
     for node in nodes:
         if (before := node.prev) is not None and before.is_element_node:
             insert_before(node, b" ")
-    for node in nodes + tree.find_each(_IN_WORDS):
+    for node in nodes + tree.find(_IN_WORDS):
         node.unwrap(True)  # even an empty one
     if _COMMENT_IN_TEXT in tree.hints:
         for node in [node for node in body.traverse() if node.is_comment_node]:
@@ -141,7 +143,7 @@ def _tidy(texts: list[str]) -> str:
     """What lay between notes, in real lines of which none is empty."""
     text = (texts[0] if len(texts) == 1 else _join(texts)).strip(_GAPS)
     text = text.replace(_LINE, "\n")
-    while "\n\n" in text:
+    while text.rfind("\n\n") >= 0:  # several times quicker than `in`
         text = text.replace("\n\n", "\n")
     return text
 

@@ -92,13 +92,6 @@ class Tree:
         selectors = ",".join([query.selectors[index] for index in found])
         return self.parser.tags(selectors) if selectors.isalnum() else self.parser.css(selectors)
 
-    def find_each(self, query: Query) -> list[LexborNode]:
-        """The matches of a query of tags, one tag after another, which is quicker."""
-        nodes = []
-        for index in sorted(self._possible(query)):
-            nodes += self.parser.tags(query.selectors[index])
-        return nodes
-
     def find_in_body(self, query: Query) -> list[LexborNode]:
         """As `find`, but not in the head."""
         found, body = self._possible(query), self.parser.body
