@@ -152,10 +152,10 @@ class Entry:
 
     def pack(self) -> bytes:
         flags = self.flags | Flag.KEYED if self.fingerprint else self.flags & ~Flag.KEYED
-        depth = min(self.depth, MAX_DEPTH)
+        depth = self.depth if self.depth < MAX_DEPTH else MAX_DEPTH
         header = _HEADER.pack(depth, self.rule, self.kind, flags, self.attempts, self.crashes)
         packed = header + self.fingerprint + self.target.encode()
-        if not any(self.payload):
+        if self.payload is NO_PAYLOAD or not any(self.payload):
             return packed
         fields = {name: value for name, value in self.payload._asdict().items() if value}
         return packed + b"\0" + msgpack.packb(fields)

@@ -30,7 +30,8 @@ def fingerprint_of(
     keep: Sequence[str] = (),
 ) -> bytes:
     """The URL's shard, then 64 bits of its canonical form, or of `key` in place of that."""
-    return bytes((shard_of(domain),)) + xxh3_64_digest(key or canonical(url, ignore, keep).encode())
+    shard = xxh3_64_digest(domain.encode())[:1]
+    return shard + xxh3_64_digest(key or canonical(url, ignore, keep).encode())
 
 
 def variant_of(url: str, fingerprint: bytes) -> bytes:

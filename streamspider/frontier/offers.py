@@ -1,5 +1,6 @@
 """Running the rules on a URL, and turning one that passes into an offer."""
 
+from functools import lru_cache
 from typing import Any, TypeGuard
 
 from streamspider.frontier.entries import NO_PAYLOAD, Entry, Flag, Kind, Mode, Offer, Payload
@@ -12,6 +13,9 @@ from streamspider.web.media import is_binary_url, looks_like_sitemap
 from streamspider.web.traps.shapes import trap_in_url
 from streamspider.web.urls import MAX_URL_LENGTH, possible_sessions, split
 
+# A crawl has few different gaps, and a page's links have few origins.
+_milliseconds, _domain_of = lru_cache(256)(milliseconds), lru_cache(1024)(domain_of)
+
 
 def screen(rules: Rules, url: str, depth: int) -> Rule | Reason:
     """The rule under which a page may be crawled, or the reason why it may not."""
@@ -20,13 +24,14 @@ def screen(rules: Rules, url: str, depth: int) -> Rule | Reason:
     rule = rules.match(url)
     if rule is None or rule.deny or ("#" in url and not rule.policy.render):
         return Reason.WHITELIST
-    if is_binary_url(url, rule.policy.types):
+    policy = rule.policy
+    if is_binary_url(url, policy.types):
         return Reason.BINARY
-    if 0 <= rule.policy.max_depth < depth:
+    if 0 <= policy.max_depth < depth:
         return Reason.DEPTH
-    if depth and not rule.policy.actions and is_action(url):
+    if depth and not policy.actions and is_action(url):
         return Reason.ACTION
-    if depth and rule.policy.traps and trap_in_url(url):
+    if depth and policy.traps and trap_in_url(url):
         return Reason.TRAP
     if depth and rules.under and rules.is_outside(url):  # a seed may lead there from outside
         return Reason.OUTSIDE
@@ -73,7 +78,7 @@ def priority_for(entry: Entry, rule: Rule, current: int) -> int:
 
 def least_gap(rules: Rules, policy: Policy, entry: Entry) -> float:
     """Seconds that must pass between two fetches of a URL."""
-    is_listing = entry.kind == Kind.SITEMAP and rules.mode == "continuous"
+    is_listing = rules.mode == "continuous" and entry.kind == Kind.SITEMAP
     return (
         min(policy.poll, policy.expire) if is_listing or entry.flags & Flag.POLL else policy.expire
     )
@@ -90,25 +95,27 @@ def make_offer(
     payload: Payload = NO_PAYLOAD,
     key: bytes | None = None,
     priority: int | None = None,
-    **terms: Any,
+    mode: int = 0,
+    score: float = 0.0,
+    lineage: int = 0,
+    at: int = 0,
+    modified: int = 0,
 ) -> Offer:
-    """`key`, if given, decides in place of the URL whether it has been seen.
-
-    `terms` are the optional fields of `Offer`, such as `mode`.
-    """
-    origin, target = split(url)
-    domain, form = domain_of(origin), rule.policy.params
-    fingerprint = fingerprint_of(url, domain, key, *form)
-    if "?" in target and kind == Kind.PAGE and not key and possible_sessions(url, *form):
-        terms["mode"] = terms.get("mode", 0) | Mode.STEM
-    entry = Entry(target, versioned.numbers[rule.key], depth, kind, flags, payload=payload)
-    if key or (any(form) and fingerprint != fingerprint_of(url, domain)):
+    """`key`, if given, decides in place of the URL whether it has been seen."""
+    (origin, target), policy, former = split(url), rule.policy, b""
+    domain, ignore, keep = _domain_of(origin), policy.ignore_params, policy.keep_params
+    fingerprint = fingerprint_of(url, domain, key, ignore, keep)
+    if "?" in target and kind == Kind.PAGE and not key and possible_sessions(url, ignore, keep):
+        mode |= Mode.STEM
+    entry = Entry(target, versioned.numbers[rule.key], depth, kind, flags, 0, 0, payload)
+    if key or ((ignore or keep) and fingerprint != fingerprint_of(url, domain)):
         entry.fingerprint = fingerprint
-        if not key and (former := fingerprint_of(url, domain, keep=form[1])) != fingerprint:
-            terms["former"] = former
-    priority = rule.policy.priority if priority is None else priority
-    expire = milliseconds(least_gap(versioned.rules, rule.policy, entry))
-    return Offer(fingerprint, origin, domain, entry.pack(), priority, expire, **terms)
+        if not key and (unignored := fingerprint_of(url, domain, keep=keep)) != fingerprint:
+            former = unignored
+    priority = policy.priority if priority is None else priority
+    expire = _milliseconds(least_gap(versioned.rules, policy, entry))
+    terms = mode, score, lineage, at, modified, former
+    return Offer(fingerprint, origin, domain, entry.pack(), priority, expire, *terms)
 
 
 def seed_offer(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from streamspider.frontier.batch import MAX_OFFERS
 from streamspider.frontier.entries import Answer, Flag, Kind, Mode, Offer, Payload
@@ -46,6 +46,11 @@ def once_a_run(client: FrontierClient, offer: Offer) -> Offer:
     """In mode `once`, what this run fetched does not expire, or a circle of links never ends."""
     age = int(client.run_age * 1000)
     return offer._replace(expire=age) if 0 <= offer.expire < age else offer
+
+
+def _ledger_for(lease: Lease, url: str) -> Ledger:
+    """A claim brings only that of its own origin."""
+    return Ledger(lease.claim.ledger if url.startswith(f"{lease.claim.origin}/") else b"")
 
 
 class Links:
@@ -98,12 +103,12 @@ class Links:
             source.lease.release()
 
     def _follow(self, source: _Source, links: list[_Link]) -> asyncio.Future[None] | None:
-        lease, cache, now = source.lease, self._cache, monotonic()
+        (lease, base, charset, referrer, salt), cache, now = source, self._cache, monotonic()
         offers: dict[str, Offer] = {}
         keys: dict[bytes, list[int]] = {}
         for key, href in links:
-            url = self.resolve(href, source.base, source.charset)
-            url_key = source.salt ^ hash(url)
+            url = self.resolve(href, base, charset)
+            url_key = salt ^ hash(url)
             if url and (until := cache.settled_until(url_key)) > now:
                 cache.settle(key, until)
                 continue
@@ -111,9 +116,7 @@ class Links:
                 if rule is not Reason.DEPTH:
                     cache.settle(key, now + LONGEST_MEMORY)
                     cache.settle(url_key, now + LONGEST_MEMORY)
-            elif url and (
-                offer := offers.get(url) or self.link_offer(lease, url, rule, source.referrer)
-            ):
+            elif url and (offer := offers.get(url) or self.link_offer(lease, url, rule, referrer)):
                 offers[url] = offer
                 keys.setdefault(offer.fingerprint, []).extend((key, url_key))
         return self._offer(lease, list(offers.values()), keys) if offers else None
@@ -125,38 +128,51 @@ class Links:
         rule: Rule,
         referrer: Referrer | None,
         mode: int = 0,
-        **options: Any,
+        *,
+        score: float = 0.0,
+        modified: int = 0,
     ) -> Offer | None:
         """A sitemap or a feed is no `referrer`: the site's own list is never a trap.
 
         None if the link has been seen with another token, in a parameter that changes nothing.
         """
-        policy, claim, inherited = rule.policy, lease.claim, 0
-        ledger = Ledger(claim.ledger if url.startswith(f"{claim.origin}/") else b"")
-        sessions = possible_sessions(url, *policy.params)
+        policy, entry, inherited = rule.policy, lease.entry, 0
+        sessions = "?" in url and possible_sessions(url, *policy.params)
         if not referrer:
+            ledger = _ledger_for(lease, url)
             if ledger.is_always_hidden(url, 0) or ledger.idle_parameters(url):
                 inherited = lineage(Doubt.CLEARED)
         elif sessions and (
             referrer.carries_session
-            or (ledger.are_sessions(url, sessions) and account_id(url) % _SESSION_SAMPLE)
+            or (
+                _ledger_for(lease, url).are_sessions(url, sessions)
+                and account_id(url) % _SESSION_SAMPLE
+            )
         ):
             mode |= Mode.SESSION
-        if referrer and policy.traps and not lease.payload.survey:
+        if referrer and policy.traps and not entry.payload.survey:
             is_repeat = not sessions and self._novelty.is_repeat(url)
-            idle = ledger.idle_parameters(url) if is_repeat else ()
-            if any(not is_named(name, policy.keep_params) for name in idle):
+            if is_repeat and any(
+                not is_named(name, policy.keep_params)
+                for name in _ledger_for(lease, url).idle_parameters(url)
+            ):
                 self._client.skip(lease, url, Reason.SAME_PAGE)
                 return None
             inherited = referrer.lineage_of(url, is_repeat)
         # What is new on a page that was fetched before is news, and must not wait for a backlog.
-        if lease.entry.flags & Flag.REVISIT and doubt_of(inherited) is None:
+        if entry.flags & Flag.REVISIT and doubt_of(inherited) is None:
             mode |= Mode.FRONT
         if self._rules.limits_depth:
             mode |= Mode.NEAREST
-        depth = lease.entry.depth + 1
         offer = make_offer(
-            self._versioned, url, rule, depth, mode=mode, lineage=inherited, **options
+            self._versioned,
+            url,
+            rule,
+            entry.depth + 1,
+            mode=mode,
+            score=score,
+            lineage=inherited,
+            modified=modified,
         )
         return once_a_run(self._client, offer)
 
@@ -219,19 +235,20 @@ class Links:
         keys: dict[bytes, list[int]],
         refetchable: bool = True,
     ) -> asyncio.Future[None]:
-        sent = monotonic()
+        sent, asked, cache = monotonic(), self._asked, self._cache
 
         def settle(offer: Offer, answer: Answer) -> None:
             # A barren page's link is offered again, as a real page may give it more rights.
             if not offer.lineage or offer.lineage >= lineage(Doubt.VARIES):
-                until = sent + min(answer.settled_for / 1000, LONGEST_MEMORY)
+                seconds = answer.settled_for / 1000
+                until = sent + (seconds if seconds < LONGEST_MEMORY else LONGEST_MEMORY)
                 for key in keys[offer.fingerprint]:
-                    self._asked.pop(key, None)
-                    if answer.settled_for:
-                        self._cache.settle(key, until)
+                    asked.pop(key, None)
+                    if seconds:
+                        cache.settle(key, until)
 
         stored = self._client.offer(offers, lease, settle, refetchable=refetchable)
         for offer in offers if refetchable else ():
-            if not offer.lineage:
-                self._asked.update(dict.fromkeys(keys[offer.fingerprint], stored))
+            for key in () if offer.lineage else keys[offer.fingerprint]:
+                asked[key] = stored
         return stored

@@ -75,6 +75,9 @@ def _path_and_query(url: str) -> tuple[str, str]:
 
 def is_binary_url(url: str, types: Collection[str] = ("html",)) -> bool:
     """Whether the path's extension says that this is of none of `types`. When in doubt, false."""
+    extension = url.partition("?")[0].rpartition(".")[2]
+    if ";" not in url and extension.lower() not in _BINARY_EXTENSIONS:
+        return False
     path, query = _path_and_query(url)
     path, _, parameters = path.partition(";")
     extension = path.rpartition(".")[2]

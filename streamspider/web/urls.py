@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from urllib.parse import quote_from_bytes, unquote
 
 from ada_url import URL, join_url
@@ -20,6 +21,13 @@ _PRINTABLE_ASCII = bytes(range(0x21, 0x7F))
 _QUERY_SAFE = _PRINTABLE_ASCII.translate(None, b"\"#<>'")
 _NON_ASCII = re.compile(rb"[\x80-\xff]+")
 
+# A link whose start names a folder, and whose rest the URL Standard would only copy.
+_SEGMENT = r"(?!%2[eE])[\w~,=+@!$&*%-][\w~,=+@!$&*%.;()-]*+"
+_PLAIN_LINK = re.compile(
+    rf"((?:https?://[\w.:-]{{1,260}}+)?/|(?:\.\./){{0,20}}+(?=\w))"
+    rf"((?:{_SEGMENT}(?:/{_SEGMENT})*+/?)?(?:\?[!$-&(-;=?-~]*+)?)(?:#|\Z)",
+    re.ASCII,
+).match
 _ALREADY_CANONICAL = re.compile(r"https?://[a-z0-9.:-]+/[A-Za-z0-9_.~/,=+:@!$&*-]*").fullmatch
 _PLAIN_PAIR = re.compile(r"([A-Za-z0-9_.~-]+)=([A-Za-z0-9_.~-]*)").fullmatch
 _ESCAPED_DELIMITER = re.compile(r"%(2[14-9A-Ca-c]|3[ADad]|40|5[BDbd])")
@@ -63,6 +71,20 @@ def resolve(href: str, base: str | None = None, charset: str = "utf-8") -> str |
     None if it is invalid, not http(s), or four times longer than `MAX_URL_LENGTH`. The path is
     encoded as UTF-8 and the query in `charset`.
     """
+    if len(href) <= _MAX_HREF_LENGTH and (plain := _PLAIN_LINK(href)):
+        start, rest = plain.groups()
+        folder = _folder_of(start or "./", base)
+        return folder and folder + rest
+    return _parse(href, base, charset)
+
+
+@lru_cache(maxsize=256)
+def _folder_of(start: str, base: str | None) -> str | None:
+    """A page's links begin in few ways, and parsing one costs several times more than copying."""
+    return _parse(start, base, "utf-8")
+
+
+def _parse(href: str, base: str | None, charset: str) -> str | None:
     url = resolve_in_full(href, base, charset)
     if url is None:
         return None

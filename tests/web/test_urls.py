@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from streamspider.web.urls import (
     host_of,
     possible_sessions,
     resolve,
+    resolve_in_full,
     resolve_location,
     split,
 )
@@ -195,3 +198,12 @@ def test_any_link_gives_a_stable_ascii_url_or_none(href, charset):
 )
 def test_hosts_are_grouped_by_registered_domain(host, domain):
     assert registered_domain(host) == domain
+
+
+def test_a_link_that_needs_no_parser_leads_where_the_parser_says():
+    pieces = ["a", "b.c", "/", "../", ".", "%2E", "?", "#", ":", "@", "'", "\\", "http://H:80/"]
+    for base in (None, "http://h/d/e/p?q/r#s"):
+        for href in map("".join, product(pieces, repeat=4)):
+            in_full = resolve_in_full(href, base)
+            expected = in_full and resolve(" " + in_full)  # the space sends it to the parser
+            assert resolve(href, base) == expected, href

@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterator
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
@@ -80,6 +81,8 @@ _FLEETING = re.compile(
     r"|(?<!\d)\d{1,9} ?[-–] ?\d+ of \d+|\b(?:of|found|showing|visitor|request|hits?):? #?\d+"
     r"|(?:共|找到) ?\d+"
 )
+# Whatever `_FLEETING` or `TOKEN` matches has one of these.
+_MAY_VARY = re.compile(r"[\d/\u3000-\ud7ff-]")
 _NOTHING_HERE = re.compile(
     r"not found|nothing (?:here|found|to)|not exist|no (?:more |such )?(?:results|events|items"
     r"|posts|products|entries|page)|没有找到|未找到|不存在|暂无(?:数据|内容|记录|结果)|没有更多"
@@ -88,7 +91,7 @@ _PIECE = re.compile(r"[,;|·•]\s|[，、；]")
 _WORD = re.compile(r"\d+(?:[.,]\d+)?|[a-z]+(?![^\W\d_])|[^\W\d_]+")
 _LABEL = re.compile(rf"{PAGE_WORDS}|{ITEM_WORDS}|no|id|.*(?:第|商品|产品|文章|编号)")
 _LAST_NUMBER = re.compile(r"(?<!\d)(\d+)(?:\.[a-z]+|/)?$")
-_PAGE_NUMBER = re.compile(r"(?:\bpage|第) ?(\d+)", re.IGNORECASE)
+_PAGE_NUMBER = re.compile(r"[pP第](?:(?<=第)|(?<!\w.)(?i:age)) ?(\d+)")
 _NUMBERING = re.compile(
     rf"{_PAGE_NUMBER.pattern}|^(?:[^\w\n]|\d)+$|\d\d?(?::\d\d)+|(?<![\d.])[\d.]+ ?m?s(?:ec|\b)",
     re.IGNORECASE | re.MULTILINE,
@@ -143,7 +146,7 @@ class Novelty:
         if "?" not in link and ";" not in link and link.count("/") < 4:
             return False
         # A token that ends a path is the name of a thing.
-        if "=" not in link and not TOKEN.search(link, link.find("/", 8), link.rfind("/", 0, -1)):
+        if "=" not in link and not _has_token(link[link.find("/", 8) : link.rfind("/", 0, -1)]):
             return False
         plain = without_tokens(link)
         return plain != link and not self._add(fingerprint(_encode(plain)))
@@ -289,8 +292,7 @@ class _Reader:
         path, query = split_target(url)
         self.target = unquote_plus(f"/{path}?{query}" if query else f"/{path}").lower()
         self.echoes = set(_WORD.findall(self.target))
-        self.empty = _says_nothing_here(text)
-        self.pages = set(_PAGE_NUMBER.findall(text, 0, TEXT_SHARED))
+        self.text = text
         self.numbered = NUMBERED.search(self.target) is not None
         date = CALENDAR.search(self.target)
         # The pages of one month's archive are no calendar.
@@ -300,6 +302,14 @@ class _Reader:
         self.serial = last[1] if last and not self.filtered and not self.calendar else None
         self.in_series = in_series
         self.long_echoes = [each for each in self.echoes if not each.isascii()]
+
+    @cached_property
+    def empty(self) -> bool:
+        return _says_nothing_here(self.text)
+
+    @cached_property
+    def pages(self) -> set[str]:
+        return set(_PAGE_NUMBER.findall(self.text, 0, TEXT_SHARED))
 
     def statements(self, lines: str) -> Iterator[str]:
         lines = lines.lower()
@@ -312,15 +322,10 @@ class _Reader:
             lines = lines.replace(f"({self.serial})", f" {self.serial} ")
         for echo in self.long_echoes:
             lines = lines.replace(echo, " ")
-        for line in TOKEN.sub(" ", _FLEETING.sub(" ", lines)).split("\n"):
-            dated = self.calendar or not _DATE_WORDS.isdisjoint(_WORD.findall(line))
-            for piece in _PIECE.split(line):
-                words = _WORD.findall(piece)
-                kept = [
-                    word
-                    for before, word in zip(["", *words], words, strict=False)
-                    if self._is_content(word, before, dated, alone=len(words) == 1)
-                ]
+        for line in lines.split("\n"):
+            if _MAY_VARY.search(line):
+                line = TOKEN.sub(" ", _FLEETING.sub(" ", line))
+            for kept in self._content_by_piece(line):
                 if self.filtered and len(kept) < 10 and all(map(str.isalpha, kept)):
                     yield from kept  # A heading may spell out the choices that the URL encodes.
                 elif kept:
@@ -328,18 +333,31 @@ class _Reader:
 
     def is_numbering(self, statement: str) -> bool:
         """Whether it may be the page's number, or that of a neighbour in a row of links."""
-        numbers = _NUMBER.findall(statement) if self.pages else ()
-        return bool(numbers) and (
+        numbers = _NUMBER.findall(statement)
+        return bool(numbers and self.pages) and (
             self.pages.issuperset(numbers) or "".join(numbers) == statement.replace(" ", "")
         )
 
-    def _is_content(self, word: str, before: str, dated: bool, alone: bool) -> bool:
+    def _content_by_piece(self, line: str) -> Iterator[list[str]]:
+        pieces = [_WORD.findall(piece) for piece in _PIECE.split(line)]
+        dated = self.calendar or not all(map(_DATE_WORDS.isdisjoint, pieces))
+        echoes = self.echoes
+        for words in pieces:
+            yield [
+                word
+                for before, word in zip(["", *words], words, strict=False)
+                if (
+                    self._is_telling_number(word, before, dated, alone=len(words) == 1)
+                    if word[0].isdecimal()
+                    else word not in echoes and word not in _DATE_WORDS
+                )
+            ]
+
+    def _is_telling_number(self, word: str, before: str, dated: bool, alone: bool) -> bool:
         echo = word in self.echoes
-        if not word[0].isdecimal():
-            return not echo and word not in _DATE_WORDS
         if not word.isdecimal():
             return not echo  # A price.
-        if echo and (self.empty or self.calendar):
+        if echo and (self.calendar or self.empty):
             return False
         if _LABEL.fullmatch(before) or (self.numbered and word == self.serial):
             return len(word) < 6 or self.numbered or not echo
@@ -348,6 +366,11 @@ class _Reader:
         if echo:
             return word == self.serial and len(word) < 6
         return not alone or (len(word) < 6 and int(word) > 31)
+
+
+@lru_cache(maxsize=1024)
+def _has_token(folder: str) -> bool:
+    return TOKEN.search(folder) is not None
 
 
 def _last_name(url: str) -> str:

@@ -27,7 +27,8 @@ CALENDAR = re.compile(
 )
 #: Looks drawn at random: letters and digits that alternate, long hexadecimal, or long numbers.
 TOKEN = re.compile(
-    r"(?<![a-z\d%])(?:[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12}|0\.\d{8,}|\d{9,}"
+    r"(?<![a-z\d%])(?=[a-z]*+[\d-])"  # which spares most words the rest
+    r"(?:[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12}|0\.\d{8,}|\d{9,}"
     r"|(?=[a-f]*\d)(?=\d*[a-f])[a-f\d]{6,}|(?=[a-z]*\d+[a-z]+\d)[a-z\d]{6,})(?![a-z\d])",
     re.IGNORECASE,
 )
@@ -41,7 +42,10 @@ _PAGE_NAME = re.compile(rf"(?:{PAGE_WORDS})(?:_?(?:no|num|number|index))?", re.I
 _ITEM_NAME = re.compile(rf"[a-z]?id|title|slug|(?:{ITEM_WORDS})s?(?:_?id)?", re.IGNORECASE)
 _ITEM_PAIR = re.compile(rf"[?&](?![su]id=)(?:{_ITEM_NAME.pattern})=", re.IGNORECASE)
 _FILTER_NAME = re.compile(rf"(?:{_FILTER_WORDS})(?![a-z])", re.IGNORECASE)
-_CODED_FILTERS = re.compile(r"(?:[-_][a-z]?\d{1,3}){4}|[,+][^,+]+[,+]")
+# Four codes such as `-c12`, or a list. A pattern that starts with one class is searched quickly.
+_CODED_FILTERS = re.compile(
+    r"[-_,+](?:(?<=[-_])[a-z]?\d{1,3}(?:[-_][a-z]?\d{1,3}){3}|(?<=[,+])[^,+]+[,+])"
+)
 _DELIMITER = re.compile("[/?&;=]")
 _NUMBER = re.compile(r"\d+")
 #: The word that such a parameter holds says what a script is to show.
@@ -180,9 +184,9 @@ def is_view(url: str) -> bool:
 def is_view_of(source: str, link: str) -> bool:
     """Whether the link is a view of its page: it names that page, and no other thing."""
     if "?" not in link:
-        *_, before, last = link.removesuffix("/").split("/")
-        word, name = (last, before) if _VIEW(last) else (before, last)
-        return _VIEW(word) is not None and source.removesuffix("/").endswith(f"/{name}")
+        _, before, last = link.removesuffix("/").rsplit("/", 2)
+        name = before if _VIEW(last) else last if _VIEW(before) else None
+        return name is not None and source.removesuffix("/").endswith(f"/{name}")
     if not is_view(link):
         return False
     (path, query), pairs = split_target(source), set(split_target(link)[1].split("&"))
