@@ -117,8 +117,9 @@ class Payload(NamedTuple):
     chain: Sequence[bytes] = ()  # the fingerprints of the URLs that redirected here
     cookies: Sequence[list[Any]] = ()  # that those redirects set
     validators: Sequence[bytes] = ()  # the ETag and Last-Modified of its last fetch
-    read_at: int = 0  # when its body was last fetched
-    unread: int = 0  # how many 304s it has answered since; -1 if it had no links for them to hide
+    checksum: int = 0  # of its last body, if its server's validators cannot be relied on
+    read_at: int = 0  # when its body was last read
+    unread: int = 0  # how many visits have found it unmodified since; -1 if it had no links
     listed: int = 0  # a hash of a listing's entries, which is odd if they were several
     misses: int = 0  # how many polls of a listing in a row have brought nothing
     check: int = 0  # the `Check` that this fetch is part of

@@ -8,6 +8,8 @@ from functools import cached_property
 from io import FileIO
 from tempfile import TemporaryFile
 
+from xxhash import xxh3_64_intdigest
+
 from streamspider.extract.page import Extraction
 from streamspider.frontier.entries import Health
 from streamspider.processing.jars import Jar
@@ -17,6 +19,10 @@ from streamspider.web.stand_ins import StandIn, is_challenge, stand_in_target
 from streamspider.web.urls import escape_non_ascii, resolve_location
 
 _NO_CONTENT = (204, 205)
+# All that a body is read with.
+_READ_HEADERS = (
+    b"Content-Type Content-Disposition Link Refresh X-Robots-Tag Tdm-Reservation".split()
+)
 _RANGE_FROM_START = re.compile(r"bytes[ =]0-([0-9]{1,18})/([0-9]{1,18})", re.IGNORECASE)
 
 
@@ -69,6 +75,12 @@ class Fetched:
             if (earlier := value.decode("latin-1")).lower().startswith(f"{last.lower()};"):
                 return earlier
         return last
+
+    @cached_property
+    def checksum(self) -> int:
+        """Responses that have the same one are read alike."""
+        head = [self.status, *map(self.headers.get, _READ_HEADERS)]
+        return xxh3_64_intdigest(self.body, xxh3_64_intdigest(repr(head).encode()))
 
     @property
     def disposition(self) -> str:

@@ -68,6 +68,7 @@ def in_vain(lease: Lease, counts: bool = True) -> Payload:
     old = lease.payload
     return Payload(
         validators=old.validators,
+        checksum=old.checksum,
         read_at=old.read_at,
         unread=old.unread,
         listed=old.listed,

@@ -110,6 +110,7 @@ class Handler(ABC):
             cookies=cookies.remember(old.cookies, lease.url, [*carried, *fetched.script_cookies]),
             away=self.inherits_rule and leads_away(lease, url),
             validators=(),
+            checksum=0,
             check=Check.NOTHING,
             render=False,
         )

@@ -19,7 +19,7 @@ from streamspider.processing.readers import Reader, Redirect
 from streamspider.processing.reading import Reading
 from streamspider.processing.revisits import finish_visit, in_vain
 from streamspider.processing.surveys import Surveys
-from streamspider.processing.validators import after_not_modified, is_conditional
+from streamspider.processing.validators import after_not_modified, has_same_bytes, is_conditional
 from streamspider.processing.withdrawals import GONE, LOGIN, SOFT_404, lose, moved, withdrawn
 from streamspider.reasons import Reason
 from streamspider.transports.base import Fault
@@ -78,6 +78,8 @@ class VisitHandler(Handler):
             await self._try_later(lease, Reason.HTTP_ERROR, error, fetched.health)
         elif status == 206 and fetched.is_partial:
             await self._fail(lease, Reason.BAD_RESPONSE, "only a part was sent", transient=True)
+        elif has_same_bytes(lease, fetched):
+            return self._unchanged(lease, fetched)
         elif 200 <= status < 300:
             return await self._read_body(lease, fetched)
         elif status in REDIRECTS and b"Location" in fetched.headers:
@@ -87,7 +89,7 @@ class VisitHandler(Handler):
             url = resolve(location, lease.url)
             return await self._redirect(lease, fetched, url and url + route)
         elif status == 304 and is_conditional(lease):
-            return self._unchanged(lease, fetched)
+            return self._not_modified(lease, fetched)
         elif status in (404, 410) and not is_banned and _was_a_page(lease):
             return lose(self._client, lease, fetched, GONE)
         elif is_refusal and lease.may_be_held:
@@ -219,13 +221,16 @@ class VisitHandler(Handler):
             loss = moved(url) if fetched.status in (301, 308) else _NOT_A_PAGE
         return lose(self._client, lease, fetched, loss._replace(reason=Reason.REDIRECTED))
 
-    def _unchanged(self, lease: Lease, fetched: Fetched) -> Message | None:
-        record, learnt = lease.record, after_not_modified(lease)
-        if record.published and not fetched.headers.keys().isdisjoint(_DIRECTIVE_HEADERS):
+    def _not_modified(self, lease: Lease, fetched: Fetched) -> Message | None:
+        if lease.record.published and not fetched.headers.keys().isdisjoint(_DIRECTIVE_HEADERS):
             document = self._reading.read_headers(lease, fetched)
             if document.noindex or page_opts_out(lease, fetched, document):
                 ask_again(lease, Check.PAGE)
                 return None
+        return self._unchanged(lease, fetched)
+
+    def _unchanged(self, lease: Lease, fetched: Fetched) -> Message | None:
+        record, learnt = lease.record, after_not_modified(lease, fetched)
         reason = Reason.UNCHANGED if record.is_page else Reason.SITEMAP
         finish_visit(
             lease, reason, record, changed=False, learnt=learnt, **testimony(lease, record)
