@@ -73,7 +73,7 @@ class ProjectAdapter(Adapter):
         assert crawler.spider
         self._spider, self._worker, self.obeys_robots = crawler.spider, worker, obeys_robots
         self._frontier, self._downloader = worker.frontier, engine.downloader
-        self._queue = RequestQueue(crawler, worker.client, run)
+        self._queue = RequestQueue(crawler, worker.client, worker.processor.link_cache, run)
         self._fetch_robots = partial(
             fetch_robots, self._downloader, worker.processor, worker.capacity
         )

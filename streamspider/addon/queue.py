@@ -3,17 +3,19 @@
 import asyncio
 import secrets
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from time import monotonic
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.utils.request import RequestFingerprinter
 
 from streamspider.addon.project_plan import filters_duplicates
 from streamspider.frontier.entries import Answer, Offer
 from streamspider.frontier.lease import Lease
 from streamspider.processing.client import FrontierClient
+from streamspider.processing.link_cache import LONGEST_MEMORY, LinkCache
 from streamspider.reasons import Reason
 from streamspider.scrapy_glue.stored_requests import request_offer
 
@@ -38,11 +40,17 @@ class Occurrences:
 
 
 class RequestQueue:
-    """Does the dupefilter's job. Keys are salted with the run, so a crawl can be run again."""
+    """Does the dupefilter's job. Keys are salted with the run, so a crawl can be run again.
 
-    def __init__(self, crawler: Crawler, client: FrontierClient, run: int) -> None:
+    Most requests are duplicates. One that Redis has lately answered is neither packed nor sent.
+    """
+
+    def __init__(
+        self, crawler: Crawler, client: FrontierClient, cache: Callable[[], LinkCache], run: int
+    ) -> None:
         assert crawler.spider
         self._crawler, self._spider, self._client, self.run = crawler, crawler.spider, client, run
+        self._cache, self._fingerprinter = cache, crawler.request_fingerprinter
         self._persists = crawler.settings.getbool("SCHEDULER_PERSIST")
         self._filters = filters_duplicates(crawler.settings)
         self._source: Occurrences | None = None
@@ -63,6 +71,17 @@ class RequestQueue:
             await asyncio.wait(self._unstored)
 
     def put(self, request: Request, parent: Lease | None, siblings: Occurrences | None) -> bool:
+        """False if the request is dropped at once."""
+        cache, now, known_as = self._cache(), monotonic(), self._cache_key(request)
+        if known_as and cache.settled_until(known_as) > now:
+            self._crawler.stats.inc_value("dupefilter/filtered")
+            return False
+
+        def on_answer(_: Offer, answer: Answer) -> None:
+            if known_as:
+                cache.settle(known_as, now + min(answer.settled_for / 1000, LONGEST_MEMORY))
+            self._answered(request, answer)
+
         if self._source:
             parent, siblings = None, self._source
         key, depth = self._key(request, siblings), request.meta.get("depth", 0)
@@ -74,21 +93,29 @@ class RequestQueue:
         elif isinstance(offer, Reason):
             self._client.skip(parent, None, offer)
         else:
-            on_answer = partial(self._answered, request)
             stored = self._client.offer([offer._replace(expire=-1)], parent, on_answer)
             if self._source:
                 self._unstored.add(stored)
                 stored.add_done_callback(self._unstored.discard)
         return not isinstance(offer, Reason)
 
+    def _cache_key(self, request: Request) -> int:
+        """0 if it is never a duplicate. Scrapy's fingerprint is slow, so its parts stand in."""
+        if request.dont_filter or not self._filters:
+            return 0
+        if type(self._fingerprinter) is not RequestFingerprinter:
+            return hash((self.run, self._fingerprinter.fingerprint(request)))
+        is_verbatim = bool(request.meta.get("verbatim_url"))
+        return hash((self.run, request.method, request.url, request.body, is_verbatim))
+
     def _key(self, request: Request, source: Occurrences | None) -> bytes:
-        fingerprint = self._crawler.request_fingerprinter.fingerprint(request)
+        fingerprint = self._fingerprinter.fingerprint(request)
         if self._filters and not request.dont_filter:
             return b"seen %d %s" % (0 if self._persists else self.run, fingerprint)
         own = source.key_for(fingerprint) if source else secrets.token_bytes()
         return b"%d %s" % (self.run, own)
 
-    def _answered(self, request: Request, _: Offer, answer: Answer) -> None:
+    def _answered(self, request: Request, answer: Answer) -> None:
         if answer.reason:
             self._crawler.stats.inc_value("scheduler/enqueued")
         elif not request.dont_filter:

@@ -59,9 +59,11 @@ class Links:
     What it caches holds under one version of the rules, so each version gets its own `Links`.
     """
 
-    def __init__(self, versioned: VersionedRules, client: FrontierClient, novelty: Novelty) -> None:
+    def __init__(
+        self, versioned: VersionedRules, client: FrontierClient, novelty: Novelty, cache: LinkCache
+    ) -> None:
         self._versioned, self._client, self._novelty = versioned, client, novelty
-        self._rules, self._cache = versioned.rules, LinkCache()
+        self._rules, self._cache = versioned.rules, cache
         self.resolve = self._resolve_route if self._rules.renders else resolve
         self._asked: dict[int, asyncio.Future[None]] = {}  # by key, the links on their way to Redis
 

@@ -17,6 +17,7 @@ from streamspider.processing.handlers.base import Handler
 from streamspider.processing.handlers.robots import RobotsHandler
 from streamspider.processing.handlers.tdmrep import TdmRepHandler
 from streamspider.processing.jars import Jars
+from streamspider.processing.link_cache import LinkCache
 from streamspider.processing.links import Links
 from streamspider.processing.notices import Notices
 from streamspider.processing.readers.listings import ExpectedListingReader, ListingReader
@@ -73,6 +74,11 @@ class Processor:
     def handler_for(self, lease: Lease) -> Handler:
         self._refresh()
         return self._tdmrep if lease.payload.tdmrep else self._handlers[lease.entry.kind]
+
+    def link_cache(self) -> LinkCache:
+        """The one that holds now. An answer goes into the one that held when its offer was made."""
+        self._refresh()
+        return self._link_cache
 
     def awaits_examples(self, lease: Lease) -> bool:
         """Whether the lease's links could not be scored yet."""
@@ -140,7 +146,8 @@ class Processor:
             and (versioned.rules.renders or versioned.rules.logins)
         ):
             self._begin_browsing(self._browsing)
-        links = Links(versioned, client, self._novelty)
+        self._link_cache = LinkCache()
+        links = Links(versioned, client, self._novelty, self._link_cache)
         scoring = Scoring(self._strategy, links, client) if self._strategy else None
         surveys = Surveys(links, client)
         following = Following(client, links, scoring, surveys, Appraisal(client, self._novelty))
