@@ -1,5 +1,7 @@
 """Links that need not be offered again for a while."""
 
+from collections.abc import Iterable
+
 from streamspider.web.html.document import Document
 from streamspider.web.urls import split
 
@@ -43,17 +45,15 @@ class LinkCache:
         origin, target = split(document.base)
         folder = origin + target[: target.rfind("/", 0, (target + "?").find("?")) + 1]
         young, site, found = self._young.get, salt ^ hash((origin,)), {}
-        for href in dict.fromkeys(document.hrefs):
+        for href in _without_anchors(document.hrefs, has_routes):
             # The keys that most links have: that of a path on this site, and that of a whole URL.
-            if young(site ^ hash(href), 0.0) > now or young(salt ^ hash(href), 0.0) > now:
+            if young(site ^ (key := hash(href)), 0.0) > now or young(salt ^ key, 0.0) > now:
+                continue
+            if has_routes and _may_be_route(href):
+                if self.settled_until(key := salt ^ hash((document.base, href))) <= now:
+                    found[key] = href
                 continue
             text, first = href, href[:1]
-            if "#" in href:
-                if has_routes and ("#/" in href or "#!" in href):
-                    if self.settled_until(key := salt ^ hash((document.base, href))) <= now:
-                        found[key] = href
-                    continue
-                text = href[: href.index("#") + 1]
             if not text.isascii():
                 text = f"{text}#{document.charset}"
             if first == "/" and href[1:2].isalnum():
@@ -72,3 +72,19 @@ class LinkCache:
             if young(key, 0.0) <= now and self.settled_until(key) <= now:
                 found[key] = href
         return list(found.items())
+
+
+def _without_anchors(hrefs: list[str], has_routes: bool) -> Iterable[str]:
+    """Each once. The `#` stays, since spaces before it count, and those at the end would not."""
+    return dict.fromkeys(
+        [
+            href[: href.index("#") + 1]
+            if "#" in href and not (has_routes and _may_be_route(href))
+            else href
+            for href in hrefs
+        ]
+    )
+
+
+def _may_be_route(href: str) -> bool:
+    return "#/" in href or "#!" in href
