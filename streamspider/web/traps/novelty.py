@@ -82,7 +82,7 @@ _FLEETING = re.compile(
     r"|(?:共|找到) ?\d+"
 )
 # Whatever `_FLEETING` or `TOKEN` matches has one of these.
-_MAY_VARY = re.compile(r"[\d/\u3000-\ud7ff-]")
+_MAY_VARY = re.compile(r"[-\d/年月日初廿期周週拜曜요]")
 _NOTHING_HERE = re.compile(
     r"not found|nothing (?:here|found|to)|not exist|no (?:more |such )?(?:results|events|items"
     r"|posts|products|entries|page)|没有找到|未找到|不存在|暂无(?:数据|内容|记录|结果)|没有更多"
