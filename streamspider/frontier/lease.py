@@ -44,6 +44,7 @@ class Lease(Interruptible):
         self.outcome: Outcome | None = None
         self.is_closed = self.is_published = False
         self.linked_in = 0  # the generation of Redis that confirmed the first of its links
+        self.has_doubtful_links = False
         self.tallies: list[Tally] = []  # what its page has shown, for its origin's ledger
         self.if_dead: Sequence[Tally] = ()  # what an HTTP error would show instead
         self.sample: Sequence[int] = ()  # as in `Outcome`

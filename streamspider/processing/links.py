@@ -161,9 +161,10 @@ class Links:
                 self._client.skip(lease, url, Reason.SAME_PAGE)
                 return None
             inherited = referrer.lineage_of(url, is_repeat)
-        # What is new on a page that was fetched before is news, and must not wait for a backlog.
-        if entry.flags & Flag.REVISIT and doubt_of(inherited) is None:
-            mode |= Mode.FRONT
+        if inherited and doubt_of(inherited) is not None:
+            lease.has_doubtful_links = True
+        elif entry.flags & Flag.REVISIT:
+            mode |= Mode.FRONT  # news on a page that was fetched before must not wait for a backlog
         if self._rules.limits_depth:
             mode |= Mode.NEAREST
         offer = make_offer(

@@ -25,7 +25,8 @@ def after_reading(lease: Lease, fetched: Fetched, has_links: bool) -> Payload:
     """What the next visit should know of one that read the body.
 
     A rendered page gets no validators: its content changes while its shell stays the same. A
-    checksum takes room in Redis, so there is none while the server answers with a 304.
+    checksum takes room in Redis, so there is none while the server answers with a 304. Nor is
+    there one for a page with links in doubt: what was cut as a trap gets its next chance from them.
     """
     if fetched.is_rendered:
         return Payload(render=lease.rule.policy.render == "auto")
@@ -35,7 +36,7 @@ def after_reading(lease: Lease, fetched: Fetched, has_links: bool) -> Payload:
     needs_checksum = not validators or lease.payload.checksum or is_conditional(lease)
     return Payload(
         validators=validators,
-        checksum=fetched.checksum if needs_checksum else 0,
+        checksum=fetched.checksum if needs_checksum and not lease.has_doubtful_links else 0,
         read_at=lease.claim.time,
         unread=0 if has_links else -1,
     )
