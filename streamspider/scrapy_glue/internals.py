@@ -23,7 +23,7 @@ from scrapy.utils.asyncgen import as_async_generator
 from twisted.python.failure import Failure
 
 from streamspider.errors import InputError
-from streamspider.scrapy_glue.cancellation import as_error, as_failure, with_errors
+from streamspider.scrapy_glue.cancellation import as_error, as_failure
 
 PRIVATE_PARTS = {
     "engine": ("_start", "_start_request_processing", "_start_scheduled_request"),
@@ -34,7 +34,7 @@ PRIVATE_PARTS = {
         "middleware.download_async",
     ),
     "engine.scraper": (
-        *("_scrape", "_check_if_closing", "_process_spidermw_output_async"),
+        *("_scrape", "_check_if_closing", "_process_spidermw_output_async", "concurrent_items"),
         *("call_spider_async", "handle_spider_error", "handle_spider_output_async"),
     ),
     "Slot": ("add_response_request", "next_response_request_deferred", "finish_response"),
@@ -43,6 +43,7 @@ PRIVATE_PARTS = {
     "Item": ("_values",),
     "Response": ("_body",),
 }
+_OUTPUTS_IN_A_ROW = 200  # then the loop gets a turn, to renew leases and to send those requests
 _HANDLERS = "scrapy.core.downloader.handlers."
 _NEVER_RESEND = ("base", "_base_http", "_base_streaming", "_httpx", "http2")
 _RESEND_SWITCHES = {"_pool": "retryAutomatically", "_session": "_retry_connection"}
@@ -168,11 +169,9 @@ class Engine:
 
         self._engine._start_scheduled_request = start_next
         scraper.handle_spider_error = spider_raised
-        if self.crawler.settings.getint("CONCURRENT_ITEMS") == 1:
-            scraper.handle_spider_output_async = self._output_in_turn
-            return
-        scraper.handle_spider_output_async = partial(_output, scraper.handle_spider_output_async)
-        if process := getattr(scraper.itemproc, "process_item_async", None):  # an old one has none
+        scraper.handle_spider_output_async = self._handle_output
+        process = getattr(scraper.itemproc, "process_item_async", None)  # an old one has none
+        if process and scraper.concurrent_items > 1:
             scraper.itemproc.process_item_async = partial(_process_item, process)
 
     def begin(self, request: Request) -> None:
@@ -209,13 +208,29 @@ class Engine:
         else:
             await self._scraper.handle_spider_output_async(output, request, response)
 
-    async def _output_in_turn(self, result: Any, request: Request, response: Any) -> None:
-        """With one item at a time, a callback's output needs no queue and no tasks."""
+    async def _handle_output(self, result: Any, request: Request, response: Any) -> None:
+        """Only an item that may run beside others gets a task.
+
+        Scrapy starts `CONCURRENT_ITEMS` tasks for each response, whatever its callback yields.
+        """
+        scraper, outputs, items = self._scraper, 0, set[asyncio.Task[None]]()
+        process, most = scraper._process_spidermw_output_async, scraper.concurrent_items
         try:
             async for output in as_async_generator(result):
-                await self._scraper._process_spidermw_output_async(output, response)
+                if most == 1 or isinstance(output, Request):
+                    await process(output, response)
+                else:
+                    if len(items) >= most:
+                        _, items = await asyncio.wait(items, return_when=asyncio.FIRST_COMPLETED)
+                    items.add(asyncio.create_task(process(output, response)))
+                if not (outputs := outputs + 1) % _OUTPUTS_IN_A_ROW:
+                    await asyncio.sleep(0)
+        except asyncio.CancelledError as error:
+            scraper.handle_spider_error(as_failure(as_error(error)), request, response)
         except Exception as error:
-            self._scraper.handle_spider_error(as_failure(error), request, response)
+            scraper.handle_spider_error(as_failure(error), request, response)
+        if items:
+            await asyncio.wait(items)
 
 
 def cookies_under(jar: Any, domain: str) -> Iterable[Any]:
@@ -243,10 +258,6 @@ def _lacking(part: str) -> InputError:
         f"StreamSpider cannot run on this Scrapy ({scrapy.__version__}), which lacks {part}. "
         "Install the version of Scrapy that StreamSpider requires, or upgrade StreamSpider."
     )
-
-
-async def _output(handle: Callable[..., Awaitable[None]], result: Any, *arguments: Any) -> None:
-    await handle(with_errors(result) if isinstance(result, AsyncIterator) else result, *arguments)
 
 
 async def _process_item(process: Callable[[Any], Awaitable[Any]], item: Any) -> Any:

@@ -25,8 +25,8 @@ from streamspider.worker.recorder import Recorder
 
 logger = logging.getLogger(__name__)
 
-_BUSY_LEASES = 32
-_BATCHING_PAUSE = 0.002
+_BUSY_LEASES, _BUSY_DOWNLOADS = 32, 8
+_BATCHING_PAUSE, _LONGEST_PAUSE = 0.002, 0.005
 
 
 @dataclass
@@ -76,9 +76,8 @@ class Dispatcher:
             capacity.refill()
             if not capacity.leases:
                 self.became_idle.set()
-            elif capacity.leases > _BUSY_LEASES:
-                # A busy worker waits a moment between calls, which makes fewer and larger ones.
-                await asyncio.sleep(_BATCHING_PAUSE * len(self._lanes))
+            elif pause := self._pause_of(lane):
+                await asyncio.sleep(pause)
             await lane.await_work()
 
     def suspend(self, is_suspended: bool) -> None:
@@ -99,6 +98,16 @@ class Dispatcher:
         for lane in self._lanes:
             for held in (*lane.permits.values(), *lane.leases.values()):
                 held.interrupt()
+
+    def _pause_of(self, lane: Lane) -> float:
+        """A busy worker waits a moment between calls, which makes fewer and larger ones.
+
+        A site may be waiting for the call, so a less busy one waits only a tenth of a download.
+        """
+        unnoticed = min(lane.quickest / 10, _LONGEST_PAUSE)
+        if self._capacity.leases > _BUSY_LEASES:
+            return max(unnoticed, _BATCHING_PAUSE * len(self._lanes))
+        return unnoticed if len(lane.permits) >= _BUSY_DOWNLOADS else 0
 
     def _follow(self, is_blocked: bool) -> None:
         """URLs that waited here would keep their permits from other workers."""

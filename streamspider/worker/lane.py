@@ -50,6 +50,7 @@ class Lane:
         self._outbox = Outbox()
         self._sending: list[PendingBatch] = []
         self._round_trip = 0.0
+        self.quickest = 0.0  # the seconds that the quickest of its recent downloads took
         self.must_reconcile = False
         self._woken = asyncio.Event()
         self._claim_at = self._renewed_until = 0.0
@@ -93,6 +94,8 @@ class Lane:
         else:
             del self.permits[release.token]
             self.pending.batch.releases.append(release)
+            if release.latency:
+                self.quickest = min(release.latency / 1000, 1.1 * self.quickest + 0.0001)
 
     def join_line(self, ticket: bytes) -> None:
         self._tickets.append(ticket)
