@@ -65,6 +65,7 @@ _INCLUDE = re.compile(r"^--include (.+)$", re.MULTILINE)
 # Scripts run on a full Redis, so that fetching goes on; they refuse new URLs themselves.
 _FRAME = """#!lua flags={flags}
 local args = cmsgpack.unpack(ARGV[1])
+local bit, math, string, struct = bit, math, string, struct -- quicker to reach than globals
 {guard}
 local function main()
 {libs}

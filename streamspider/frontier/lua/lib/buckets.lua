@@ -1,6 +1,6 @@
 -- The maps 'seen', 'records' and 'contents'. Each is a run of small hashes that split one at a time
 -- (linear hashing), so they stay compact listpacks at any size.
---include Keys, Partition, Store, call
+--include Keys, Partition, call
 local Buckets = {MAPS = {'seen', 'records', 'contents'}}
 local FIELDS_PER_BUCKET = 80
 local state = Partition.state
@@ -13,32 +13,41 @@ end
 -- A field's first byte is its shard, which a partition's fields have largely in common.
 local function index_of(field, buckets) return struct.unpack('>xI4', field) % buckets end
 
+-- A field is mostly written just after it has been read.
+local last_map, last_field, last_bucket
+
 local function bucket_of(map, field)
-  local shape = state[map] or Buckets.shape(map)
-  local index = index_of(field, 2 * shape.base)
-  return Keys[map] .. (index < shape.base + shape.split and index or index - shape.base)
+  if field ~= last_field or map ~= last_map then
+    local shape = state[map] or Buckets.shape(map)
+    local index = index_of(field, 2 * shape.base)
+    if index >= shape.base + shape.split then index = index - shape.base end
+    -- Lua would write the number as a float, which takes several times longer.
+    last_map, last_field, last_bucket = map, field, Keys[map] .. string.format('%d', index)
+  end
+  return last_bucket
 end
 
 local function split(map, shape)
   local old, fields, moved = Keys[map] .. shape.split, {}, {}
-  for field, value in Store.pairs(call('HGETALL', old)) do
-    if index_of(field, 2 * shape.base) ~= shape.split then
-      fields[#fields + 1] = field
-      moved[#moved + 1], moved[#moved + 2] = field, value
+  local all = call('HGETALL', old)
+  for at = 1, #all, 2 do
+    if index_of(all[at], 2 * shape.base) ~= shape.split then
+      local count = #fields + 1
+      fields[count], moved[2 * count - 1], moved[2 * count] = all[at], all[at], all[at + 1]
     end
   end
   if #fields > 0 then
     call('HSET', Keys[map] .. (shape.base + shape.split), unpack(moved))
     call('HDEL', old, unpack(fields))
   end
-  shape.split = shape.split + 1
+  shape.split, last_field = shape.split + 1, nil
   if shape.split == shape.base then shape.base, shape.split = 2 * shape.base, 0 end
 end
 
 function Buckets.get(map, field) return call('HGET', bucket_of(map, field), field) end
 
 function Buckets.set(map, field, value)
-  local shape = Buckets.shape(map)
+  local shape = state[map] or Buckets.shape(map)
   shape.fields = shape.fields + call('HSET', bucket_of(map, field), field, value)
   if shape.fields > FIELDS_PER_BUCKET * (shape.base + shape.split) then split(map, shape) end
 end

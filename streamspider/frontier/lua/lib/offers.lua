@@ -8,7 +8,7 @@ local FINGERPRINT, ORIGIN, DOMAIN, ENTRY, PRIORITY, EXPIRE, MODE, SCORE, LINEAGE
 local FORMER, SEEN, FOREVER = 12, 0, 2 ^ 50
 local state, referrer = Partition.state, nil
 
-local function has_mode(offer, mode) return bit.band(offer[MODE], mode) ~= 0 end
+local function has_mode(offer, mode) return offer[MODE] > 0 and bit.band(offer[MODE], mode) > 0 end
 local function expire_of(offer) return offer[EXPIRE] < 0 and FOREVER or offer[EXPIRE] end
 local function max_queued(offer) return Partition.limits(Entry.rule(offer[ENTRY])).max_queued end
 
@@ -141,9 +141,9 @@ local function refusal(offer, entry)
     return nil
   elseif Memory.used() > Memory.FULL then
     return Reason.MEMORY
-  elseif has_mode(offer, Mode.UNCAPPED) or Entry.has(entry, Flag.REVISIT) then
-    return nil
-  elseif Sites.backlog(Sites.get(offer[DOMAIN])) >= max_queued(offer) then
+  elseif Sites.backlog(Sites.get(offer[DOMAIN])) >= max_queued(offer)
+    and not (has_mode(offer, Mode.UNCAPPED) or Entry.has(entry, Flag.REVISIT))
+  then
     return Reason.CAP
   end
 end
