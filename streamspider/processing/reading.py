@@ -1,5 +1,6 @@
 """Where a body is read: in the worker if that is quick, and otherwise in a child process."""
 
+import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
@@ -63,7 +64,10 @@ class Reading:
         self, lease: Lease, fetched: Fetched, policy: Policy, is_html: bool, needs_link_text: bool
     ) -> Extraction:
         if is_html and not is_heavy(fetched.body, policy):
+            # A parse pushes all else out of the processor's cache, so waiting ones go in a row.
+            await asyncio.sleep(0)
             page = read(self._source(lease, fetched, is_html), policy)
+            await asyncio.sleep(0)
         else:
             async with self._turn(lease.claim.domain, fetched, is_html):
                 source = self._source(lease, fetched, is_html, needs_link_text)

@@ -185,8 +185,10 @@ def is_view_of(source: str, link: str) -> bool:
     """Whether the link is a view of its page: it names that page, and no other thing."""
     if "?" not in link:
         _, before, last = link.removesuffix("/").rsplit("/", 2)
-        name = before if _VIEW(last) else last if _VIEW(before) else None
-        return name is not None and source.removesuffix("/").endswith(f"/{name}")
+        name = source.removesuffix("/").rpartition("/")[2]
+        return name in (before, last) and name == (
+            before if _VIEW(last) else last if _VIEW(before) else None
+        )
     if not is_view(link):
         return False
     (path, query), pairs = split_target(source), set(split_target(link)[1].split("&"))
