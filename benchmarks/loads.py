@@ -87,12 +87,12 @@ def one_site(keys: Sequence[str]) -> Readings:
 
 
 def own_spider(_: Sequence[str]) -> Readings:
-    """One spider with `LinkExtractor`, under three schedulers."""
-    crawlers = ("scrapy", "scrapy + add-on", "scrapy-redis")
-    rates = {crawler: measure(crawler, OWN_SPIDER).per_cpu_second for crawler in crawlers}
-    for crawler, rate in rates.items():
+    """One spider with `LinkExtractor`, under three schedulers. The add-on runs in the middle."""
+    crawlers = ("scrapy", "scrapy + add-on", "scrapy", "scrapy-redis")
+    before, add_on, after, shared = (measure(each, OWN_SPIDER).per_cpu_second for each in crawlers)
+    plain = statistics.mean((before, after))
+    for crawler, rate in zip(dict.fromkeys(crawlers), (plain, add_on, shared), strict=True):
         yield Figure(f"Pages per CPU-second: {crawler}", ".1f"), rate
-    plain, add_on, shared = rates.values()
     yield Figure("The add-on's rate, against scrapy's", least=1), add_on / plain
     yield Figure("The add-on's rate, against scrapy-redis's"), add_on / shared
 
@@ -107,15 +107,21 @@ def revisits(keys: Sequence[str]) -> Readings:
         if len({(hit.host, hit.path) for hit in first}) < web.size:
             sys.exit("Revisits began before the first pass had ended. Add expire=30.")
         moments = [sample.time for sample in crawl.samples]
-        start, turn = (bisect_left(moments, part[0].asked) - 1 for part in (first, later))
-        start, turn, end = crawl.samples[start], crawl.samples[turn], crawl.samples[-1]
-        done = sum(hit.asked < end.time for hit in later) - end.unfinished
-        new, again = (turn.cpu - start.cpu) / len(first), (end.cpu - turn.cpu) / done
+        start, turn, rereading = (
+            crawl.samples[bisect_left(moments, hit.asked) - 1]
+            for hit in (first[0], later[0], later[(REVISITS - 1) * web.size])
+        )
+        new = (turn.cpu - start.cpu) / len(first)
+        again, unread = (
+            (end.cpu - turn.cpu) / (sum(hit.asked < end.time for hit in later) - end.unfinished)
+            for end in (crawl.samples[-1], rereading)
+        )
         if etags:
             share = statistics.mean(hit.status == 304 for hit in later)
             yield Figure("Share of revisits that got a 304", ".0%"), share
         yield Figure(f"CPU ms a revisit, by {answer}"), 1000 * again
         yield Figure(f"A revisit's cost in new pages, by {answer}", most=0.5), again / new
+        yield Figure(f"That of the first three alone, by {answer}"), unread / new
 
 
 def _most_unfinished(crawl: Result) -> int:

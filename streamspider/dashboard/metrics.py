@@ -68,7 +68,7 @@ def _figures(status: Status) -> Iterator[_Sample]:
     troubled = sum(bool(worker.trouble) for worker in status.workers)
     yield _Sample("troubled_workers", "Live workers that are held up.", troubled)
     yield _Sample("finished", "1 if the crawl has no work left.", status.finished)
-    yield _Sample("left_urls", "Parked or paused URLs that it has ended without.", status.left)
+    yield _Sample("left_urls", "URLs that it has ended without fetching.", status.left)
     found = Counter(proxy.state for proxy in status.proxies)
     proxies = {state: found[state] for state in ("good", "dead", "unchecked")}
     yield from _by_state("proxies", "Proxies, by health.", proxies)

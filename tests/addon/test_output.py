@@ -1,0 +1,50 @@
+"""What a project's callback yields."""
+
+import pytest
+
+SPIDER = """
+import asyncio
+from scrapy import Request, Spider
+from .spiders import SITE, path_of
+
+class Pipeline:
+    inside = 0
+
+    async def process_item(self, item):
+        self.inside += 1
+        item["beside"] = self.inside
+        await asyncio.sleep(0.05)
+        self.inside -= 1
+        return item
+
+class Yielding(Spider):
+    name = "yielding"
+    start_urls = [SITE + "/"]
+
+    def parse(self, response):
+        if path_of(response) == "/":
+            yield from ({"number": number} for number in range(10))
+            yield from (Request(SITE + "/next") for _ in range(1000))
+            yield Request(SITE + "/last")
+            raise ValueError("after it all")
+"""
+
+
+@pytest.mark.parametrize("most", [1, 3, 100])
+def test_items_go_side_by_side_up_to_the_setting_and_outlast_an_error(project, site, most):
+    (project.folder / "project" / "yielding.py").write_text(SPIDER)
+    for path in ("/", "/next", "/last"):
+        site.page(path)
+    worker = project.worker(
+        "yielding",
+        SPIDER_MODULES="project.yielding",
+        ITEM_PIPELINES={"project.yielding.Pipeline": 1, "project.parts.AppendPipeline": 2},
+        CONCURRENT_ITEMS=most,
+    )
+    assert worker.popen.wait(60) == 0, worker.log
+    items = project.items_of(worker)
+    assert sorted(item["number"] for item in items) == list(range(10))
+    assert max(item["beside"] for item in items) == min(most, 10)
+    fetched = sorted(hit.path for hit in site.hits if hit.path != "/robots.txt")
+    assert fetched == ["/", "/last", "/next"]
+    assert "ValueError: after it all" in worker.log
