@@ -22,6 +22,7 @@ class WorkerStatus:
     downloads: int
     trouble: str
     round_trip: int = 0  # to Redis, in milliseconds
+    backlog: int = 0  # links that wait for their turn to go to Redis
 
 
 @dataclass(frozen=True, slots=True)

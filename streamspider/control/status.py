@@ -26,6 +26,7 @@ from streamspider.rules.seed_urls import parse_seed
 
 _PROXY_STATES = ("good", "dead", "unchecked")  # the first that any worker reports stands
 _LONGEST_SEARCH = 2000
+_LONG_BACKLOG = 1000
 _FAR = 15  # milliseconds
 _OUTLASTING = (Reason.BROWSER.label, Reason.MAX_DOMAIN_PAGES.label)  # a new worker may not help
 
@@ -125,6 +126,7 @@ def _worker(report: dict[str, Any]) -> WorkerStatus:
         report["downloads"],
         report["trouble"] or "",
         report.get("round_trip", 0),
+        report.get("backlog", 0),
     )
 
 
@@ -144,6 +146,11 @@ def _waiting(health: Health, census: Census, workers: list[WorkerStatus]) -> str
         return health.summary
     if trouble := next((worker.trouble for worker in workers if worker.trouble), ""):
         return f"Waiting: {trouble}"
+    if behind := next((worker for worker in workers if worker.backlog >= _LONG_BACKLOG), None):
+        return (
+            f"The worker {behind.id} finds links faster than Redis, or the line to it, takes them. "
+            f"{behind.backlog:,} are waiting."
+        )
     obstacle = "" if census.fetching else describe_obstacle(census)
     far = max(workers, key=lambda worker: worker.round_trip, default=None)
     if obstacle or not (census.active and far and far.round_trip >= _FAR):

@@ -214,15 +214,22 @@ class Engine:
         Scrapy starts `CONCURRENT_ITEMS` tasks for each response, whatever its callback yields.
         """
         scraper, outputs, items = self._scraper, 0, set[asyncio.Task[None]]()
-        process, most = scraper._process_spidermw_output_async, scraper.concurrent_items
+        most = scraper.concurrent_items
+
+        async def process(output: Any) -> None:
+            try:
+                await scraper._process_spidermw_output_async(output, response)
+            except Exception as error:  # the rest of the output goes on
+                scraper.handle_spider_error(as_failure(error), request, response)
+
         try:
             async for output in as_async_generator(result):
                 if most == 1 or isinstance(output, Request):
-                    await process(output, response)
+                    await process(output)
                 else:
                     if len(items) >= most:
                         _, items = await asyncio.wait(items, return_when=asyncio.FIRST_COMPLETED)
-                    items.add(asyncio.create_task(process(output, response)))
+                    items.add(asyncio.create_task(process(output)))
                 if not (outputs := outputs + 1) % _OUTPUTS_IN_A_ROW:
                     await asyncio.sleep(0)
         except asyncio.CancelledError as error:

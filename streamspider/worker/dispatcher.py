@@ -58,6 +58,11 @@ class Dispatcher:
         """Moves with every claim and every offer."""
         return sum(lane.activity for lane in self._lanes)
 
+    @property
+    def backlog(self) -> int:
+        """How many links wait for a later round trip."""
+        return sum(lane.backlog for lane in self._lanes)
+
     async def run(self, lane: Lane) -> None:
         capacity = self._capacity
         while True:

@@ -21,6 +21,8 @@ from streamspider.worker.outbox import OnAnswers, Outbox, PendingBatch
 
 # Workers are woken by a message when there is work. This poll covers a lost message.
 _IDLE_POLL = 5.0
+_LONGEST_EXCHANGE, _EXCHANGES_IN_A_LEASE = 1.0, 6
+_MOST_PAGES_BEHIND = 100
 _LONGEST_LINGER, _TIMER_SLACK = 0.25, 0.001
 # A worker gives its downloads up this far into a lease that it could not renew, so that they are
 # over before another worker gets their permits.
@@ -50,6 +52,7 @@ class Lane:
         self._outbox = Outbox()
         self._sending: list[PendingBatch] = []
         self._round_trip = 0.0
+        self.backlog = 0  # how many links its last exchange had no room for
         self.quickest = 0.0  # the seconds that the quickest of its recent downloads took
         self.must_reconcile = False
         self._woken = asyncio.Event()
@@ -67,8 +70,8 @@ class Lane:
 
     @property
     def is_behind(self) -> bool:
-        """Whether links wait that the gathered news has no room for."""
-        return bool(self._outbox.offers)
+        """Whether many pages have links that the gathered news has no room for."""
+        return len(self._outbox.offers) > _MOST_PAGES_BEHIND
 
     @property
     def has_news(self) -> bool:
@@ -170,6 +173,7 @@ class Lane:
         """Choose what the next exchange sends. After a lost reply, that is the same again."""
         self._woken.clear()
         self._sending = self._sending or self._outbox.take()
+        self.backlog = sum(len(offers) for offers, *_ in self._outbox.offers)
         for pending in self._sending:
             outcomes = pending.batch.outcomes
             for index, outcome in enumerate(outcomes):
@@ -203,6 +207,8 @@ class Lane:
             for batch in batches:
                 batch.counts = {}
         sent, self._sending, self._round_trip = self._sending, [], monotonic() - asked
+        longest = min(versioned.rules.lease / _EXCHANGES_IN_A_LEASE, _LONGEST_EXCHANGE)
+        self._outbox.adapt(len(sent), self._round_trip, longest)
         for pending, answers in zip(sent, finished, strict=True):
             if any(answers.slots):
                 self._note_renewal(asked, versioned)

@@ -8,7 +8,7 @@ from streamspider.frontier.batch import MAX_OFFERS, MAX_OUTCOMES, Batch, Finishe
 from streamspider.frontier.entries import Answer, Offer, Outcome, Verdict
 
 OnAnswers = Callable[[list[Answer]], None]
-_MOST_BATCHES = 40
+_FIRST_BATCHES, _MOST_BATCHES = 2, 40
 
 
 @dataclass(slots=True)
@@ -61,6 +61,7 @@ class Outbox:
         self._next: PendingBatch | None = None
         self.offers: deque[tuple[list[Offer], bytes, Referral, OnAnswers]] = deque()
         self.outcomes: deque[Outcome] = deque()
+        self._room = _FIRST_BATCHES  # of one round trip
 
     def __bool__(self) -> bool:
         return bool(self._next or self.offers or self.outcomes)
@@ -81,9 +82,19 @@ class Outbox:
     def take(self) -> list[PendingBatch]:
         """All that there is, or as much as one round trip is to carry."""
         batches: list[PendingBatch] = []
-        while self and len(batches) < _MOST_BATCHES:
+        while self and len(batches) < self._room:
             batches.append(self._take_one())
         return batches
+
+    def adapt(self, batches: int, seconds: float, longest: float) -> None:
+        """Fit later round trips to the time that this many batches took.
+
+        Renewals and releases wait for a round trip to end, however narrow the line is.
+        """
+        if seconds > longest:
+            self._room = max(min(self._room, int(batches * longest / seconds)), 1)
+        elif batches >= self._room and 2 * seconds < longest:
+            self._room = min(2 * self._room, _MOST_BATCHES)
 
     def _take_one(self) -> PendingBatch:
         pending, self._next = self.pending, None

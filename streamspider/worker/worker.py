@@ -289,6 +289,7 @@ class Worker:
             "trouble": self._outputs.trouble,
             # The least, since a busy worker is late to read the answer.
             "round_trip": round(1000 * min(self._round_trips, default=0)),
+            "backlog": self.dispatcher.backlog,
             "recent": self._vitals.report(),
             "unmatched": self.processor.unmatched.reports,
         }

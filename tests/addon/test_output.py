@@ -5,6 +5,7 @@ import pytest
 SPIDER = """
 import asyncio
 from scrapy import Request, Spider
+from scrapy.utils.request import RequestFingerprinter
 from .spiders import SITE, path_of
 
 class Pipeline:
@@ -17,12 +18,19 @@ class Pipeline:
         self.inside -= 1
         return item
 
+class Fingerprinter(RequestFingerprinter):
+    def fingerprint(self, request):
+        if request.url.endswith("/bad"):
+            raise KeyError("no fingerprint")
+        return super().fingerprint(request)
+
 class Yielding(Spider):
     name = "yielding"
     start_urls = [SITE + "/"]
 
     def parse(self, response):
         if path_of(response) == "/":
+            yield Request(SITE + "/bad")
             yield from ({"number": number} for number in range(10))
             yield from (Request(SITE + "/next") for _ in range(1000))
             yield Request(SITE + "/last")
@@ -31,7 +39,7 @@ class Yielding(Spider):
 
 
 @pytest.mark.parametrize("most", [1, 3, 100])
-def test_items_go_side_by_side_up_to_the_setting_and_outlast_an_error(project, site, most):
+def test_items_go_side_by_side_up_to_the_setting_and_outlast_errors(project, site, most):
     (project.folder / "project" / "yielding.py").write_text(SPIDER)
     for path in ("/", "/next", "/last"):
         site.page(path)
@@ -40,6 +48,7 @@ def test_items_go_side_by_side_up_to_the_setting_and_outlast_an_error(project, s
         SPIDER_MODULES="project.yielding",
         ITEM_PIPELINES={"project.yielding.Pipeline": 1, "project.parts.AppendPipeline": 2},
         CONCURRENT_ITEMS=most,
+        REQUEST_FINGERPRINTER_CLASS="project.yielding.Fingerprinter",
     )
     assert worker.popen.wait(60) == 0, worker.log
     items = project.items_of(worker)
@@ -48,3 +57,4 @@ def test_items_go_side_by_side_up_to_the_setting_and_outlast_an_error(project, s
     fetched = sorted(hit.path for hit in site.hits if hit.path != "/robots.txt")
     assert fetched == ["/", "/last", "/next"]
     assert "ValueError: after it all" in worker.log
+    assert "KeyError: 'no fingerprint'" in worker.log

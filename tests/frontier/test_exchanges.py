@@ -3,11 +3,13 @@
 import pytest
 
 from streamspider.frontier import connection
-from streamspider.frontier.batch import Batch, Wish, in_parts
+from streamspider.frontier.batch import Batch, Wish
 from streamspider.frontier.entries import BrowserRoom, Health, Release
 from streamspider.frontier.redis_pool import Pool
 from streamspider.frontier.robots_cache import RobotsCache
+from streamspider.worker import lane as lanes
 from streamspider.worker.lane import Lane
+from streamspider.worker.outbox import Outbox
 
 
 @pytest.fixture
@@ -41,19 +43,37 @@ def test_only_the_script_that_redis_has_forgotten_is_run_again(driver, client):
     assert (len(claimed.claims), driver.census.totals["messages"]) == (1, 1)
 
 
-def test_thousands_of_links_go_together_and_a_lane_knows_when_it_is_behind(driver, round_trips):
+def test_ever_more_links_go_together_and_a_lane_knows_when_it_is_behind(
+    driver, round_trips, monkeypatch
+):
     async def exchange():
         lane.gather_news(rules, 1)
-        was_behind = lane.is_behind
+        state = lane.backlog, lane.is_behind
         await lane.exchange(rules, print, lane.wish(0, False, BrowserRoom()))
-        return was_behind
+        return state
 
-    driver.create().offer("http://a.test/")
+    monkeypatch.setattr(lanes, "_LONGEST_EXCHANGE", 3600)
+    driver.create(lease=3600.0).offer("http://a.test/")
     driver.claim(most=0)
     lane = Lane("a", driver.partition, RobotsCache("bot"), obey_robots=False)
     rules, answers = driver.frontier.versioned_rules, []
-    for _, part in in_parts(driver.offers(*(f"http://a.test/{n}" for n in range(10_250))), 1):
-        lane.offer(part, b"", (), answers.extend)
+    for page in range(150):
+        offers = driver.offers(*(f"http://a.test/{page}/{n}" for n in range(50)))
+        lane.offer(offers, b"", (), answers.extend)
     round_trips.clear()
-    assert [driver.run(exchange()) for _ in range(2)] == [True, False]
-    assert (len(answers), round_trips) == (10_250, [41, 2])
+    states = [driver.run(exchange()) for _ in range(4)]
+    assert states == [(7000, True), (6000, True), (4000, False), (0, False)]
+    assert (len(answers), round_trips) == (7500, [3, 5, 9, 17])
+
+
+@pytest.mark.parametrize(
+    ("seconds_a_batch", "expected"),
+    [(0.001, [2, 4, 8, 16, 32, 40, 40]), (0.1, [2, 4, 8, 8, 8, 8, 8]), (0.8, [2] + [1] * 6)],
+)
+def test_a_round_trip_carries_no_more_than_the_line_takes_in_time(seconds_a_batch, expected):
+    outbox, sizes = Outbox(), []
+    outbox.offers += [([None] * 250, b"", (), print)] * 200
+    for _ in expected:
+        sizes.append(len(outbox.take()))
+        outbox.adapt(sizes[-1], sizes[-1] * seconds_a_batch, longest=1)
+    assert sizes == expected
