@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
 
 from tests.support.servers import HOST
@@ -12,6 +13,7 @@ class Relay:
 
     def __init__(self, target, address=(HOST, 0)):
         self.target, self._state, self._sockets = target, "open", []
+        self.bytes_a_second = None  # of each connection, in each direction
         self._lost = set()  # sockets on which nothing passes any more
         self._listener = socket.create_server(address)
         self.port = self._listener.getsockname()[1]
@@ -61,6 +63,8 @@ class Relay:
     def _pass_on(self, source, sink):
         with suppress(OSError):
             while data := source.recv(65536):
+                if pace := self.bytes_a_second:
+                    time.sleep(len(data) / pace)
                 if source not in self._lost:
                     sink.sendall(data)
         if source not in self._lost:
