@@ -1,5 +1,5 @@
 import hashlib
-from functools import partial
+from functools import cache, partial
 
 import pytest
 
@@ -36,6 +36,7 @@ class Clock:
         self._client.set("clock", self.now)
 
     @staticmethod
+    @cache
     def script(name):
         real = scripts.script(name).source.replace("args.deadline and redis.call('TIME')", "nil")
         source = real.replace("call('TIME')", "{0, call('GET', 'clock') * 1000}")

@@ -11,7 +11,7 @@ from typing import Any
 from streamspider.frontier.entries import Health
 from streamspider.frontier.lease import Lease
 from streamspider.frontier.permit import Abandoned
-from streamspider.frontier.sessions import Sessions
+from streamspider.frontier.sessions import Session, Sessions
 from streamspider.frontier.versioned_rules import milliseconds
 from streamspider.processing.fetched import Fetched
 from streamspider.processing.jars import Jar, Jars
@@ -33,6 +33,7 @@ logger = logging.getLogger(__name__)
 _AWAITING_LOGIN = 250  # milliseconds for which an origin's queue rests
 _AWAITING_PROOF, _POLL = 1.0, 0.05
 _FREE_LAPSES = 3  # after so many, a URL may itself be what ends the session
+_SUSPECTS_PAUSE = 3.0
 
 
 @dataclass
@@ -45,6 +46,7 @@ class _State:
     parked_until: float = 0
     proof: str = ""  # the last page that held `success`
     proved: tuple[int, float] = (0, 0)  # the session's number, and when that page was asked for
+    noticed_by: str = ""  # the URL that was the first, of any worker's, to find the session gone
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -105,6 +107,10 @@ class Logins:
         lease.entry.payload = lease.payload._replace(lapses=lapses, cookies=())
         if lapses > _FREE_LAPSES:
             raise Unproven("the session ends each time that it is fetched. If it logs out, deny it")
+        if state.noticed_by == lease.url:
+            # If it ends sessions, the pages beside it must not come back with it and fail again.
+            state.noticed_by = ""
+            await asyncio.sleep(_SUSPECTS_PAUSE * (lapses - 1))
         raise Abandoned
 
     async def _has_held(
@@ -114,6 +120,10 @@ class Logins:
 
         def is_proved() -> bool:
             return state.proved[0] == jar.number and state.proved[1] >= since
+
+        def ended(now: Session) -> Session:
+            state.noticed_by = lease.url if now.login and now.number == jar.number else ""
+            return now._replace(login=0) if now.number == jar.number else now
 
         # The site's next page mostly proves it, at no cost.
         while not (is_turned_away or is_proved()) and monotonic() < since + patience:
@@ -135,9 +145,7 @@ class Logins:
                 raise Unproven(f"the session cannot be checked: {error}") from None
             if False not in answers and (lease.payload.lapses or not is_turned_away):
                 return True  # with no page to ask, only a new login can tell
-            await self._sessions.change(
-                login.url, lambda now: now._replace(login=0) if now.number == jar.number else now
-            )
+            await self._sessions.change(login.url, ended)
             await self._jars.read(login.url)
             return False
 
