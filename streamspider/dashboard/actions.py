@@ -92,7 +92,7 @@ async def retry(control: Control, body: _Body) -> object:
     if key and not re.fullmatch("([0-9a-f]{2})+", key):
         raise InputError("The field 'fingerprint' must be in hex.")
     if fingerprint := bytes.fromhex(key):
-        partition = frontier.partitions[fingerprint[0] % len(frontier.partitions)]
+        partition = frontier.partition_holding(fingerprint)
         return await retry_failures(frontier, await partition.failures([fingerprint]))
     domain, reason = field(body, "domain", str, ""), OUTCOMES.get(field(body, "list", str, ""))
     of = reason or (domain and domain_named(domain))

@@ -30,8 +30,9 @@ def fingerprint_of(
     keep: Sequence[str] = (),
 ) -> bytes:
     """The URL's shard, then 64 bits of its canonical form, or of `key` in place of that."""
-    shard = xxh3_64_digest(domain.encode())[:1]
-    return shard + xxh3_64_digest(key or canonical(url, ignore, keep).encode())
+    return shard_of(domain).to_bytes() + xxh3_64_digest(
+        key or canonical(url, ignore, keep).encode()
+    )
 
 
 def variant_of(url: str, fingerprint: bytes) -> bytes:

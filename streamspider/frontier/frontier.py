@@ -82,6 +82,10 @@ class Frontier:
         if stored[0].version != self.versioned_rules.version:
             self.versioned_rules = stored[0]
 
+    def partition_holding(self, key: bytes) -> Partition:
+        """The first byte of a fingerprint, or of a digest, is its shard."""
+        return self.partitions[key[0] % len(self.partitions)]
+
     def partition_of(self, domain: str) -> Partition:
         return self.partitions[shard_of(domain) % len(self.partitions)]
 

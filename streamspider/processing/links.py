@@ -252,6 +252,7 @@ class Links:
 
         stored = self._client.offer(offers, lease, settle, refetchable=refetchable)
         for offer in offers if refetchable else ():
-            for key in () if offer.lineage else keys[offer.fingerprint]:
-                asked[key] = stored
+            if not offer.lineage:
+                for key in keys[offer.fingerprint]:
+                    asked[key] = stored
         return stored

@@ -146,7 +146,7 @@ class BatchingClient(FrontierClient):
         return _answer_to(pending.on_news)
 
     async def record_of(self, fingerprint: bytes) -> Record:
-        partition = self._frontier.partitions[fingerprint[0] % len(self._lanes)]
+        partition = self._frontier.partition_holding(fingerprint)
         for pause in _RECORD_PAUSES:
             record, is_pending = await self.persist(partial(partition.record_of, fingerprint))
             if record.time or not is_pending:

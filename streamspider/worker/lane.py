@@ -213,10 +213,8 @@ class Lane:
             if any(answers.slots):
                 self._note_renewal(asked, versioned)
                 self._claim_at = min(self._claim_at, asked + versioned.rules.lease / 3)
-            ended, releases = (
-                [each.token for each in pending.batch.outcomes],
-                pending.batch.releases,
-            )
+            ended = [outcome.token for outcome in pending.batch.outcomes]
+            releases = pending.batch.releases
             self._tokens -= {*ended, *(r.token for r in releases if r.token not in self.leases)}
             self._leased.difference_update(ended)
             pending.deliver(answers)

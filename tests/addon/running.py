@@ -29,6 +29,11 @@ class Project(Crawling):
     def worker(self, spider, **settings):
         return self.scrapy("crawl", spider, **settings)
 
+    def worker_from(self, source, spider, **settings):
+        """For a spider that is not the project's. Its module gets the spider's name."""
+        (self.folder / "project" / f"{spider}.py").write_text(source)
+        return self.worker(spider, SPIDER_MODULES=f"project.{spider}", **settings)
+
     def items_of(self, *processes):
         files = (self.folder / f"items-{process.pid}.jsonl" for process in processes)
         lines = (line for f in files if f.exists() for line in f.read_text().splitlines(True))

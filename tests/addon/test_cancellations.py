@@ -35,12 +35,11 @@ class Cancelling(Spider):
 
 @pytest.mark.parametrize("items_at_once", [1, 100])
 def test_it_is_an_error_like_any_other(project, site, items_at_once):
-    (project.folder / "project" / "cancelling.py").write_text(SPIDER)
     for path in ("/callback", "/pipeline", "/sound"):
         site.page(path)
-    worker = project.worker(
+    worker = project.worker_from(
+        SPIDER,
         "cancelling",
-        SPIDER_MODULES="project.cancelling",
         ITEM_PIPELINES={"project.cancelling.Pipeline": 1, "project.parts.AppendPipeline": 2},
         CONCURRENT_ITEMS=items_at_once,
     )
@@ -53,10 +52,9 @@ def test_it_is_an_error_like_any_other(project, site, items_at_once):
 
 
 def test_robots_txt_is_not_asked_for_again_without_end(project, site):
-    (project.folder / "project" / "cancelling.py").write_text(SPIDER)
-    worker = project.worker(
+    worker = project.worker_from(
+        SPIDER,
         "cancelling",
-        SPIDER_MODULES="project.cancelling",
         DOWNLOADER_MIDDLEWARES={"project.cancelling.Middleware": 1},
         RETRY_TIMES=0,
     )

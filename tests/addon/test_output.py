@@ -40,12 +40,11 @@ class Yielding(Spider):
 
 @pytest.mark.parametrize("most", [1, 3, 100])
 def test_items_go_side_by_side_up_to_the_setting_and_outlast_errors(project, site, most):
-    (project.folder / "project" / "yielding.py").write_text(SPIDER)
     for path in ("/", "/next", "/last"):
         site.page(path)
-    worker = project.worker(
+    worker = project.worker_from(
+        SPIDER,
         "yielding",
-        SPIDER_MODULES="project.yielding",
         ITEM_PIPELINES={"project.yielding.Pipeline": 1, "project.parts.AppendPipeline": 2},
         CONCURRENT_ITEMS=most,
         REQUEST_FINGERPRINTER_CLASS="project.yielding.Fingerprinter",

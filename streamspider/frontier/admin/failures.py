@@ -15,10 +15,8 @@ async def newest_failures(
     partitions = [frontier.partition_of(of)] if of and isinstance(of, str) else frontier.partitions
     failures: dict[bytes, Failure] = {}
     for partition in partitions:
-        key, before = (
-            _list_of(of) if of and await _is_indexed(partition) else "failed",
-            len(failures),
-        )
+        key = _list_of(of) if of and await _is_indexed(partition) else "failed"
+        before = len(failures)
         async for batch in _batches(partition, key):
             found = await partition.failures(batch)
             failures |= {f.fingerprint: f for f in found if of in ("", f.domain, f.reason)}

@@ -113,7 +113,7 @@ async def inspect_url(frontier: Frontier, url: str, rule: int) -> UrlFacts:
 
 async def _first_with_content(frontier: Frontier, facts: dict[bytes, Any]) -> str:
     digest = Record.unpack(facts.get(b"record", b"")).digest
-    partition = frontier.partitions[digest[0] % len(frontier.partitions)]
+    partition = frontier.partition_holding(digest)
     return str((await partition.run("owner", keys=[digest]))[0].decode())
 
 
